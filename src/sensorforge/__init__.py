@@ -1,0 +1,65 @@
+"""Design sensors under uncertainty. Public names load on first use, so importing is quick."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sensorforge.app.catalog import load, reference
+    from sensorforge.app.runner import StudyResult, run
+    from sensorforge.app.study import Study
+    from sensorforge.contract import Model
+    from sensorforge.errors import (
+        EnvelopeError,
+        InfeasibleError,
+        InputError,
+        ModelError,
+        SensorforgeError,
+    )
+    from sensorforge.function import FunctionModel
+    from sensorforge.result import Result
+    from sensorforge.specs import Input, Limit, Output
+
+    __version__: str
+
+__all__ = [
+    "EnvelopeError",
+    "FunctionModel",
+    "InfeasibleError",
+    "Input",
+    "InputError",
+    "Limit",
+    "Model",
+    "ModelError",
+    "Output",
+    "Result",
+    "SensorforgeError",
+    "Study",
+    "StudyResult",
+    "load",
+    "reference",
+    "run",
+]
+
+_HOMES = {
+    "app.catalog": ("load", "reference"),
+    "app.runner": ("StudyResult", "run"),
+    "app.study": ("Study",),
+    "contract": ("Model",),
+    "errors": ("EnvelopeError", "InfeasibleError", "InputError", "ModelError", "SensorforgeError"),
+    "function": ("FunctionModel",),
+    "result": ("Result",),
+    "specs": ("Input", "Limit", "Output"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

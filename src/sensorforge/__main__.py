@@ -1,0 +1,7 @@
+"""`python -m sensorforge` is the same as the `sensorforge` command."""
+
+import sys
+
+from sensorforge.app.cli import main
+
+sys.exit(main())

@@ -1,0 +1,204 @@
+"""The operations that formulas allow, each with its rule for units and shapes.
+
+A Term computes (n, *shape) values, or (1, *shape) if they are the same in every row.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from sensorforge import units
+from sensorforge.arrays import Array, Columns
+from sensorforge.errors import InputError, unknown_name
+from sensorforge.grid import Grid
+from sensorforge.specs import Output
+
+Powers = dict[str, float] | None  # of the base dimensions; None where no unit was declared
+
+_ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
+_PLAIN: dict[str, Any] = {"exp": np.exp, "log": np.log, "log10": np.log10, "tanh": np.tanh}
+_PLAIN |= {"sin": np.sin, "cos": np.cos, "tan": np.tan}
+_PLAIN |= {"asin": np.arcsin, "acos": np.arccos, "atan": np.arctan}
+FUNCTIONS = ("abs", "sqrt", "min", "max", "mean", "at", *_PLAIN)
+
+
+@dataclass(frozen=True)
+class Term:
+    run: Callable[[Columns, Grid | None], Array]
+    powers: Powers
+    shape: tuple[int, ...] = ()
+    grid_axes: int = 0
+    mask: Array | None = None
+    bare: float | None = None
+    """The value of a number without a unit, which in a sum or comparison takes its partner's."""
+    offset_scale: bool = False
+
+    def spec(self, description: str) -> Output:
+        unit = None if self.powers is None else units.si_name(self.powers)
+        return Output(unit, self.shape, description, self.grid_axes, self.mask)
+
+
+def variable(name: str, spec: Output) -> Term:
+    def run(values: Columns, grid: Grid | None) -> Array:
+        if values[name].dtype.kind == "U":
+            raise InputError(f"'{name}' is text, so a formula cannot use it")
+        return values[name]
+
+    powers = None if spec.unit is None else units.dimensions(spec.unit)
+    return Term(run, powers, spec.shape, spec.grid_axes, spec.mask)
+
+
+def constant(number: float, unit: str) -> Term:
+    value = np.array([units.to_si(number, unit, None) if unit else number])
+    offset = bool(unit) and units.to_si(0.0, unit, None) != 0
+    powers = units.dimensions(unit)
+    return Term(lambda *_: value, powers, bare=None if unit else number, offset_scale=offset)
+
+
+def negative(term: Term) -> Term:
+    return binary("*", constant(-1.0, ""), term)
+
+
+def binary(operator: str, left: Term, right: Term) -> Term:
+    if operator in "+-":
+        powers = _common_unit([left, right])
+    elif operator == "^":
+        _require_plain(right, "an exponent")
+        powers = left.powers
+        if left.powers:
+            if right.bare is None:
+                raise InputError("a quantity with a unit needs a constant exponent")
+            powers = _product({}, left.powers, right.bare)
+    else:
+        powers = _product(left.powers, right.powers, 1 if operator == "*" else -1)
+    return _elementwise(_ARITHMETIC[operator], [left, right], powers)
+
+
+def component(term: Term, index: Term) -> Term:
+    """`name[i]`: one entry of a vector, or one component of a vector field."""
+    if len(term.shape) != term.grid_axes + 1:
+        raise InputError("only a vector or a vector field takes an [index]")
+    if index.bare not in range(term.shape[-1]):
+        raise InputError(f"the index must be a whole number from 0 to {term.shape[-1] - 1}")
+    entry = int(index.bare or 0)
+    return replace(term, run=lambda v, g: term.run(v, g)[..., entry], shape=term.shape[:-1])
+
+
+def call(name: str, arguments: list[Term]) -> Term:
+    if name not in FUNCTIONS:
+        raise unknown_name("function", name, FUNCTIONS)
+    if name == "at":
+        return _value_at(arguments)
+    if name in ("min", "max") and len(arguments) > 1:
+        pairwise = np.minimum if name == "min" else np.maximum
+        return _elementwise(lambda *a: reduce(pairwise, a), arguments, _common_unit(arguments))
+    if len(arguments) != 1:
+        raise InputError(f"{name} takes one argument; got {len(arguments)}")
+    term = arguments[0]
+    if name == "sqrt":
+        return binary("^", term, constant(0.5, ""))
+    if name in _PLAIN:
+        _require_plain(term, f"the argument of {name}")
+        return _elementwise(_PLAIN[name], [term], {})
+    if name != "abs":
+        return _reduced(name, term)
+    if not _is_vector_field(term):
+        return _elementwise(np.abs, [term], term.powers)
+
+    def magnitude(values: Columns, grid: Grid | None) -> Array:
+        field = term.run(values, grid)
+        return np.asarray(np.sqrt(sum(field[..., i] ** 2 for i in range(field.shape[-1]))))
+
+    return replace(term, run=magnitude, shape=term.shape[:-1])
+
+
+def _reduced(name: str, term: Term) -> Term:
+    """The minimum, maximum or mean over a vector or a field. A field's mean is by volume."""
+    _require_one_component(term, name)
+    if not term.shape:
+        raise InputError(f"{name} of one argument needs a field or a vector")
+    cells = slice(None) if term.mask is None else term.mask.ravel()
+
+    def run(values: Columns, grid: Grid | None) -> Array:
+        field = term.run(values, grid)
+        flat = field.reshape(len(field), -1)[:, cells]
+        if name != "mean":
+            return np.asarray(flat.min(axis=1) if name == "min" else flat.max(axis=1))
+        weights = grid.volumes() if grid and term.grid_axes else np.ones((1, *term.shape))
+        weights = weights.reshape(len(weights), -1)[:, cells]
+        return np.asarray((flat * weights).sum(axis=1) / weights.sum(axis=1))
+
+    return Term(run, term.powers)
+
+
+def _value_at(arguments: list[Term]) -> Term:
+    if not arguments or not 0 < arguments[0].grid_axes == len(arguments) - 1:
+        raise InputError("at takes a field and one coordinate per axis, like at(field, 5 mm, 0)")
+    field, *point = arguments
+    _require_one_component(field, "at")
+    for coordinate in point:
+        _common_unit([coordinate, constant(1.0, "m")])
+        if coordinate.shape:
+            raise InputError("a coordinate must be a scalar")
+
+    def run(values: Columns, grid: Grid | None) -> Array:
+        if grid is None:
+            raise InputError("at needs a model whose fields have coordinates")
+        cells, where = field.run(values, grid), [c.run(values, grid) for c in point]
+        rows = max(len(array) for array in (cells, *where))
+        return grid.value_at(np.broadcast_to(cells, (rows, *field.shape)), where)
+
+    return Term(run, field.powers)
+
+
+def _elementwise(function: Callable[..., Any], terms: list[Term], powers: Powers) -> Term:
+    widest = max(terms, key=lambda term: len(term.shape))
+    if any(term.shape not in ((), widest.shape) for term in terms):
+        raise InputError(f"the shapes {' and '.join(str(t.shape) for t in terms)} do not match")
+
+    def run(values: Columns, grid: Grid | None) -> Array:
+        arrays = [term.run(values, grid) for term in terms]
+        padded = [a.reshape(*a.shape, *[1] * (len(widest.shape) + 1 - a.ndim)) for a in arrays]
+        return np.asarray(function(*padded))
+
+    bare = None
+    if all(term.bare is not None for term in terms):
+        with np.errstate(all="ignore"):
+            bare = float(function(*(np.float64(term.bare) for term in terms)))
+    return Term(run, powers, widest.shape, widest.grid_axes, widest.mask, bare)
+
+
+def _common_unit(terms: list[Term]) -> Powers:
+    declared = [term.powers for term in terms if term.bare is None]
+    known = [powers for powers in declared if powers is not None]
+    for other in known[1:]:
+        if other != known[0]:
+            first, second = (units.si_name(p) or "a plain number" for p in (known[0], other))
+            raise InputError(f"wrong unit: {first} and {second} cannot be added or compared")
+    return known[0] if known else None if declared else {}
+
+
+def _product(left: Powers, right: Powers, exponent: float) -> Powers:
+    if left is None or right is None:
+        return None
+    if not abs(exponent) <= 20:
+        raise InputError(f"a unit cannot be raised to the power {exponent:g}")
+    total = {d: round(left.get(d, 0) + exponent * right.get(d, 0), 6) for d in left | right}
+    return {dimension: power for dimension, power in total.items() if power}
+
+
+def _require_plain(term: Term, role: str) -> None:
+    if term.powers:
+        raise InputError(f"{role} must have no unit, but is in {units.si_name(term.powers)}")
+
+
+def _is_vector_field(term: Term) -> bool:
+    return 0 < term.grid_axes < len(term.shape)
+
+
+def _require_one_component(term: Term, function: str) -> None:
+    if _is_vector_field(term):
+        raise InputError(f"{function} needs one value per cell: use abs(field) or field[0]")

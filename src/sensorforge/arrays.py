@@ -1,0 +1,30 @@
+"""Array types shared by the whole package. Axis 0 is always the row: one design or sample."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Columns: TypeAlias = dict[str, Array]
+"""Arrays by name. While a batch is evaluated, a constant column keeps length 1 and broadcasts."""
+
+
+def row_count(columns: Columns) -> int:
+    """Rows in a batch whose constant columns have length 1."""
+    return next((len(column) for column in columns.values() if len(column) != 1), 1)
+
+
+def take(columns: Columns, rows: slice | Array) -> Columns:
+    """Some rows of a batch. Constant columns stay as they are."""
+    return {name: column if len(column) == 1 else column[rows] for name, column in columns.items()}
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` rows that cover `count` rows."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def describe_row(columns: Columns, row: int) -> str:
+    """One row as text, for messages."""
+    values = {name: column[min(row, len(column) - 1)] for name, column in columns.items()}
+    return ", ".join(f"{n} = {v if isinstance(v, str) else f'{v:.6g}'}" for n, v in values.items())

@@ -1,0 +1,260 @@
+"""The contract that surrogates, solvers and users' functions all keep.
+
+Values cross it as NumPy arrays in SI. `evaluate` checks and formats once, so an implementation
+supplies only `_compute`, on clean columns. Axis n counts rows.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sensorforge.arrays import Array, Columns, blocks, describe_row, row_count, take
+from sensorforge.errors import EnvelopeError, InputError, ModelError, unknown_name
+from sensorforge.grid import Grid
+from sensorforge.result import Result
+from sensorforge.specs import Check, Input, Limit, Output
+
+Outside = Literal["raise", "mask", "extrapolate"]
+Inputs = Mapping[str, ArrayLike]
+
+SCALAR_CHUNK = 32_768
+FIELD_CHUNK = 32
+MAX_RESULT_BYTES = 16e9
+MAX_REALIZATIONS = 10_000
+
+
+class Model(ABC):
+    """A batched, deterministic map from named inputs to named outputs."""
+
+    name: str = "model"
+    inputs: Mapping[str, Input]
+    outputs: Mapping[str, Output]
+    has_dropout: bool = False
+    rounding: float = 1e-14
+    """The relative size of the arithmetic noise in an output."""
+
+    def evaluate(
+        self,
+        inputs: Inputs | None = None,
+        outputs: Iterable[str] | None = None,
+        *,
+        outside: Outside = "raise",
+    ) -> Result:
+        """Compute outputs for a batch.
+
+        Args:
+            inputs: Scalars or (n,) arrays in SI, by name. Those left out take their defaults.
+            outputs: Names to compute. By default, all but the fields.
+            outside: For rows outside the envelope, "raise" an error, "mask" them with NaN, or
+                "extrapolate". The last two mark such rows, and failed ones, as not valid.
+
+        Returns:
+            Scalars as (n,) float64, and fields as (n, *grid[, components]) float32.
+        """
+        if outside not in get_args(Outside):
+            raise unknown_name("value of outside", outside, get_args(Outside))
+        x = self.complete(inputs)
+        names, count = self._select(outputs, x), row_count(x)
+        limits = self._all_limits(x, names)
+        inside = np.ones(count, dtype=bool)
+        for limit in limits:
+            inside &= ~limit.broken()
+        if outside == "raise" and not inside.all():
+            raise EnvelopeError(self._outside_message(limits, inside))
+
+        wanted = inside
+        if outside == "extrapolate":
+            wanted = np.ones(count, dtype=bool)
+            for column in x.values():
+                wanted &= column.dtype.kind == "U" or np.isfinite(column)
+        columns, finite = self._compute_rows(x, names, wanted)
+        valid = inside & finite
+
+        broken = [] if inside.all() else [(limit, limit.broken()) for limit in limits]
+
+        def explain(row: int) -> str:
+            if inside[row]:
+                return self._failure(take(x, np.array([row])), names)
+            return "; ".join(lim.explain(row) for lim, rows in broken if rows[row % len(rows)])
+
+        if outside == "raise" and not valid.all():
+            row = int(np.argmin(valid))
+            raise ModelError(
+                f"{self.name} failed on {np.sum(~valid):,} of {count:,} rows: {explain(row)}. "
+                f"The first is at {describe_row(x, row)}."
+            )
+        return Result(columns, valid, explain)
+
+    def complete(self, inputs: Inputs | None) -> Columns:
+        """Check the inputs and add the defaults. Constant columns come back with length 1."""
+        if inputs is not None and not hasattr(inputs, "keys"):
+            raise InputError(f"Expected the inputs as a dict by name; got {type(inputs).__name__}.")
+        given = {} if inputs is None else dict(inputs)
+        for name in given:
+            if name not in self.inputs:
+                raise unknown_name("input", name, self.inputs)
+        x = {}
+        for name, spec in self.inputs.items():
+            if name in given:
+                x[name] = spec.column(name, given[name])
+            elif spec.default is None:
+                raise InputError(f"Input '{name}' of {self.name} has no default. Give it a value.")
+            elif spec.rule is None:
+                x[name] = spec.column(name, spec.default)
+        lengths = {name: len(column) for name, column in x.items() if len(column) != 1}
+        if len(set(lengths.values())) > 1:
+            found = ", ".join(f"{name} has {length}" for name, length in lengths.items())
+            raise InputError(f"Inputs must be scalars or of one length, but {found}.")
+        rules = {n: s.rule for n, s in self.inputs.items() if s.rule and n not in x}
+        return {name: rules[name](x) if name in rules else x[name] for name in self.inputs}
+
+    def limits(self, inputs: Inputs | None, outputs: Iterable[str] | None = None) -> list[Limit]:
+        """Every limit of the envelope for these outputs, without running the model."""
+        x = self.complete(inputs)
+        return self._all_limits(x, self._select(outputs, x))
+
+    def realizations(self, count: int = 100, seed: int = 0) -> list["Model"]:
+        """Deterministic Models, each with its own frozen dropout masks.
+
+        A model without dropout is its own only realization, repeated.
+        """
+        if not 1 <= count <= MAX_REALIZATIONS:
+            raise InputError(f"Expected 1 to {MAX_REALIZATIONS:,} realizations; got {count}.")
+        return self._realizations(count, seed)
+
+    def interval(
+        self, inputs: Inputs | None = None, outputs: Iterable[str] | None = None
+    ) -> dict[str, tuple[Array, Array]]:
+        """95 % bounds (low, high) on the solver's value. They meet where the model is exact."""
+        result, x = self.evaluate(inputs, outputs), self.complete(inputs)
+        margins = {name: self._margin(name, x, values) for name, values in result.items()}
+        return {name: (result[name] - m, result[name] + m) for name, m in margins.items()}
+
+    def block_rows(self, outputs: list[str]) -> int:
+        """A good number of rows for a loop to pass at a time."""
+        return 4 * self._chunk_rows(outputs)
+
+    def grid(self, inputs: Inputs | None = None) -> Grid | None:
+        """Where the fields' cells lie for each row, or None for a model without fields."""
+        return None
+
+    def checks(self, inputs: Inputs | None = None) -> list[Check]:
+        """Conformity of one design (a single row) with standards and good practice."""
+        return []
+
+    def comparisons(self, inputs: Inputs | None = None) -> dict[str, Columns]:
+        """Outputs by independent methods, such as a standard; NaN where one does not apply."""
+        return {}
+
+    @property
+    def card(self) -> dict[str, Any]:
+        """The envelope, and whatever is known of the model's errors and origin."""
+        envelope = {
+            name: list(bounds)
+            for name, spec in self.inputs.items()
+            if (bounds := spec.range or spec.choices)
+        }
+        return {"name": self.name, "envelope": envelope, "errors": {}, "provenance": {}}
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name}: {', '.join(self.inputs)} -> {', '.join(self.outputs)}>"
+
+    @abstractmethod
+    def _compute(self, x: Columns, outputs: list[str]) -> Columns:
+        """At least the named outputs for one chunk, each with n rows or, if constant, one."""
+
+    def _derived_limits(self, x: Columns, outputs: list[str]) -> list[Limit]:
+        """Limits beyond the inputs' own ranges."""
+        return []
+
+    def _realizations(self, count: int, seed: int) -> list["Model"]:
+        return [self] * count
+
+    def _margin(self, name: str, x: Columns, values: Array) -> Array | float:
+        """Half the width of the 95 % interval."""
+        return 0.0
+
+    def _failure(self, row: Columns, outputs: list[str]) -> str:
+        """Why a row inside the envelope has no finite result."""
+        return f"it returned NaN or infinity for {' or '.join(outputs)}"
+
+    def _chunk_rows(self, outputs: list[str]) -> int:
+        return FIELD_CHUNK if any(self.outputs[n].is_field for n in outputs) else SCALAR_CHUNK
+
+    def _select(self, outputs: Iterable[str] | None, x: Columns) -> list[str]:
+        if outputs is None:
+            return [name for name, spec in self.outputs.items() if not spec.is_field]
+        names = [outputs] if isinstance(outputs, str) else list(dict.fromkeys(outputs))
+        for name in names:
+            if name not in self.outputs:
+                raise unknown_name("output", name, self.outputs)
+        return names
+
+    def _all_limits(self, x: Columns, outputs: list[str]) -> list[Limit]:
+        limits = []
+        for name, spec in self.inputs.items():
+            if x[name].dtype.kind != "U":
+                low, high = np.clip(spec.range or (-np.inf, np.inf), -1e300, 1e300).tolist()
+                limits.append(Limit(name, x[name], low, high, spec.unit))
+        with np.errstate(all="ignore"):
+            return limits + self._derived_limits(x, outputs)
+
+    def _outside_message(self, limits: list[Limit], inside: Array) -> str:
+        parts = []
+        for limit in limits:
+            if (rows := np.flatnonzero(limit.broken())).size:
+                more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+                where = f" in row {rows[0]}{more}" if len(limit.values) > 1 else ""
+                parts.append(limit.explain(int(rows[0])) + where)
+        rows_text = f" ({np.sum(~inside):,} of {len(inside):,} rows)" if len(inside) > 1 else ""
+        return f"Outside the envelope of {self.name}{rows_text}: {'; '.join(parts)}."
+
+    def _compute_rows(self, x: Columns, names: list[str], wanted: Array) -> tuple[Columns, Array]:
+        """Fill the outputs chunk by chunk, NaN in unwanted rows, and say which rows are finite."""
+        specs, count = {name: self.outputs[name] for name in names}, len(wanted)
+        types = {name: np.dtype("f4" if spec.is_field else "f8") for name, spec in specs.items()}
+        size = count * sum(np.prod(specs[name].shape) * types[name].itemsize for name in names)
+        if size > MAX_RESULT_BYTES:
+            raise InputError(
+                f"The result would take {size / 1e9:.0f} GB; the limit is "
+                f"{MAX_RESULT_BYTES / 1e9:.0f} GB. Evaluate fewer rows at a time."
+            )
+        columns = {name: np.empty((count, *specs[name].shape), types[name]) for name in names}
+        finite, step = wanted.copy(), self._chunk_rows(names)
+        chunks: list[slice | Array] = list(blocks(count, step))
+        if not wanted.all():
+            index = np.flatnonzero(wanted)
+            chunks = [index[block] for block in blocks(len(index), step)]
+            for column in columns.values():
+                column[~wanted] = np.nan
+        for rows in chunks:
+            with np.errstate(all="ignore"):  # a NaN is reported by row, not as a warning
+                computed = self._compute(take(x, rows), names)
+            for name, spec in specs.items():
+                values = _checked(self.name, name, spec, computed, len(wanted[rows]))
+                columns[name][rows] = values
+                finite[rows] &= _finite_rows(values, spec)
+        return columns, finite
+
+
+def _checked(model: str, name: str, spec: Output, computed: Columns, count: int) -> Array:
+    if name not in computed:
+        raise ModelError(f"{model} did not return its output '{name}'.")
+    values = computed[name]
+    if values.shape not in ((count, *spec.shape), (1, *spec.shape)):
+        raise ModelError(
+            f"{model} returned '{name}' with shape {values.shape}; "
+            f"expected {(count, *spec.shape)}, one entry per row."
+        )
+    return values
+
+
+def _finite_rows(values: Array, spec: Output) -> Array:
+    finite = np.isfinite(values).reshape(len(values), -1)
+    if spec.mask is None:
+        return np.asarray(finite.all(axis=1))
+    expected = np.count_nonzero(spec.mask) * (finite.shape[1] // spec.mask.size)
+    return np.array([np.count_nonzero(row) >= expected for row in finite])

@@ -1,0 +1,190 @@
+"""A Model seen through formulas: some inputs computed from others, and outputs added."""
+
+from collections.abc import Iterable, Mapping
+from copy import copy
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import numpy as np
+
+from sensorforge.arrays import Columns
+from sensorforge.contract import Inputs, Model
+from sensorforge.errors import InputError, located, unknown_name
+from sensorforge.expressions import Expression, names_in, parse
+from sensorforge.grid import Grid
+from sensorforge.specs import Check, Input, Limit, Output
+from sensorforge.units import dimensions
+
+
+class DerivedModel(Model):
+    """Wrap `base`. Fields are reduced chunk by chunk, so memory does not grow with the rows.
+
+    The outputs are the base's own, every numeric input of the base, and the added formulas.
+
+    Args:
+        extra_inputs: Inputs that the base lacks, for formulas to use.
+        input_formulas: Text for the inputs, the base's or new ones, that follow from others.
+    """
+
+    def __init__(
+        self, base: Model, extra_inputs: Mapping[str, Input], input_formulas: Mapping[str, str]
+    ) -> None:
+        self.base, self.name = base, base.name
+        self.has_dropout, self.rounding = base.has_dropout, base.rounding
+        every = {**base.inputs, **extra_inputs}
+        # An input whose default follows a rule is listed only if named among the extra inputs.
+        self.inputs = {
+            name: spec
+            for name, spec in every.items()
+            if name not in input_formulas and (spec.rule is None or name in extra_inputs)
+        }
+        variables = {n: Output(s.unit) for n, s in self.inputs.items() if s.choices is None}
+        self._before: dict[str, Expression] = {}
+        self._after: dict[str, Expression] = {}
+        for name in _in_order(input_formulas):
+            with located(f"inputs.{name}"):
+                formula = self._before[name] = parse(input_formulas[name], variables)
+                variables[name] = Output(_agreed_unit(formula, every.get(name, Input())))
+        by_rule = {n: Output(s.unit) for n, s in every.items() if s.rule and n not in variables}
+        self.outputs = {**variables, **by_rule, **base.outputs}
+
+    def with_formulas(self, formulas: Mapping[str, str]) -> "DerivedModel":
+        """A copy with more outputs, from text. They may use each other."""
+        model = self
+        for name in _in_order(formulas):
+            with located(f"outputs.{name}"):
+                if name in model.outputs or name in model.inputs:
+                    raise InputError("this name is taken by the model. Choose another.")
+                model = model.with_outputs({name: parse(formulas[name], model.outputs)})
+        return model
+
+    def with_outputs(self, formulas: Mapping[str, Expression]) -> "DerivedModel":
+        """A copy with more outputs, already parsed against `outputs`."""
+        model = copy(self)
+        model._after = {**self._after, **formulas}
+        model.outputs = {**self.outputs, **{name: f.spec for name, f in formulas.items()}}
+        return model
+
+    def with_scalars(self, names: Iterable[str]) -> "DerivedModel":
+        """A copy in which each name, or formula such as "level[0]", is a scalar output."""
+        model = self
+        for name in names:
+            if name not in model.outputs:
+                if name.isidentifier():
+                    raise unknown_name("output", name, self.outputs)
+                model = model.with_outputs({name: parse(name, model.outputs)})
+            require_scalar(name, model.outputs[name])
+        return model
+
+    def resolve(self, inputs: Inputs | None) -> Columns:
+        """Every input, with the formulas and the base's defaults applied."""
+        values = self.complete(inputs)
+        for name, formula in self._before.items():
+            values[name] = formula(values)
+        return values | self.base.complete(self._for_base(values))
+
+    def base_inputs(self, inputs: Inputs | None) -> Columns:
+        """What the base is given for these inputs."""
+        return self._for_base(self.resolve(inputs))
+
+    def sources(self, outputs: Iterable[str]) -> list[str]:
+        """The base's outputs that these outputs come from."""
+        return [name for name in self._needed(outputs) if name in self.base.outputs]
+
+    def grid(self, inputs: Inputs | None = None) -> Grid | None:
+        return self.base.grid(self.base_inputs(inputs))
+
+    def checks(self, inputs: Inputs | None = None) -> list[Check]:
+        return self.base.checks(self.base_inputs(inputs))
+
+    def comparisons(self, inputs: Inputs | None = None) -> dict[str, Columns]:
+        return self.base.comparisons(self.base_inputs(inputs))
+
+    @property
+    def card(self) -> dict[str, Any]:
+        return self.base.card
+
+    def _compute(self, x: Columns, outputs: list[str]) -> Columns:
+        values = self.resolve(x)
+        inner = self._for_base(values)
+        if sources := self.sources(outputs):
+            # The envelope was applied by our own `evaluate`, from the base's limits.
+            values |= self.base.evaluate(inner, sources, outside="extrapolate")
+        formulas = {
+            name: self._after[name] for name in self._needed(outputs) if name in self._after
+        }
+        grid = self.base.grid(inner) if any(f.needs_grid for f in formulas.values()) else None
+        for name, formula in formulas.items():
+            values[name] = formula(values, grid)
+        return values
+
+    def _derived_limits(self, x: Columns, outputs: list[str]) -> list[Limit]:
+        limits = self.base.limits(self.base_inputs(x), self.sources(outputs))
+        return [limit for limit in limits if limit.name not in self.inputs]
+
+    def _select(self, outputs: Iterable[str] | None, x: Columns) -> list[str]:
+        if outputs is None:
+            own = {**self.base.outputs, **self._after}
+            outputs = [name for name in own if not self.outputs[name].is_field]
+        return super()._select(outputs, x)
+
+    def _failure(self, row: Columns, outputs: list[str]) -> str:
+        inner = self.base_inputs(row)
+        reason = self.base.evaluate(inner, self.sources(outputs), outside="mask").reasons[0]
+        if reason:
+            return reason
+        values = self._compute(row, outputs)
+        name = next((n for n in outputs if not np.isfinite(values[n]).all()), outputs[0])
+        text = self._after[name].text if name in self._after else name
+        hint = " (is the point in a solid, or off the grid?)" if "at" in names_in(text) else ""
+        return f"the formula '{text}' gives NaN or infinity{hint}"
+
+    def _realizations(self, count: int, seed: int) -> list[Model]:
+        models: list[Model] = []
+        for base in self.base.realizations(count, seed):
+            model = copy(self)
+            model.base = base
+            models.append(model)
+        return models
+
+    def _chunk_rows(self, outputs: list[str]) -> int:
+        return self.base._chunk_rows(self.sources(outputs))
+
+    def _for_base(self, values: Columns) -> Columns:
+        return {name: column for name, column in values.items() if name in self.base.inputs}
+
+    def _needed(self, outputs: Iterable[str]) -> list[str]:
+        """These outputs and all they read, in an order in which they can be computed."""
+        needed = set(outputs)
+        for name, formula in reversed(self._after.items()):
+            if name in needed:
+                needed |= formula.names
+        return [name for name in self.outputs if name in needed]
+
+
+def require_scalar(name: str, spec: Output) -> None:
+    """Refuse a field or a vector where a loop needs one number per row."""
+    if spec.shape:
+        example = f"max(abs({name}))" if spec.is_field else f"{name}[0]"
+        raise InputError(f"'{name}' is not a scalar. Reduce it, for example to {example}.")
+
+
+def _in_order(formulas: Mapping[str, str]) -> list[str]:
+    graph = {name: sorted(names_in(text) & formulas.keys()) for name, text in formulas.items()}
+    try:
+        return list(TopologicalSorter(graph).static_order())
+    except CycleError as error:
+        raise InputError(f"Formulas depend on themselves: {' -> '.join(error.args[1])}.") from None
+
+
+def _agreed_unit(formula: Expression, spec: Input) -> str | None:
+    unit = formula.spec.unit
+    if spec.choices is not None:
+        raise InputError(f"takes one of {', '.join(spec.choices)}, not a formula")
+    if None not in (unit, spec.unit) and dimensions(unit or "") != dimensions(spec.unit or ""):
+        raise InputError(
+            f"wrong unit: '{formula.text}' gives {unit or 'a plain number'}, "
+            f"but {spec.unit or 'a plain number'} is needed. "
+            "Constants need their units too, as in 9.81 m/s^2"
+        )
+    return unit if spec.unit is None else spec.unit

@@ -1,0 +1,118 @@
+"""A user's Python function as a Model."""
+
+import hashlib
+import inspect
+import runpy
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sensorforge.arrays import Array, Columns, row_count, take
+from sensorforge.contract import Model
+from sensorforge.errors import InputError, ModelError, unknown_name
+from sensorforge.specs import Input, Output
+
+
+class FunctionModel(Model):
+    """Wrap a function that takes (n,) keyword arrays in SI and returns a dict of arrays.
+
+    Args:
+        inputs: Units, ranges and defaults, where the signature does not say enough.
+        outputs: Units and shapes. If left out, they are learnt from the first row evaluated.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Mapping[str, Any]],
+        inputs: Mapping[str, Input] | None = None,
+        outputs: Mapping[str, Output] | None = None,
+    ) -> None:
+        self.function, self.name = function, getattr(function, "__name__", "function")
+        self.provenance: dict[str, str] = {}
+        self.inputs = {
+            p.name: Input(default=None if p.default is p.empty else p.default)
+            for p in inspect.signature(function).parameters.values()
+            if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
+            and (p.default is p.empty or isinstance(p.default, int | float | str))
+        } | dict(inputs or {})
+        self.outputs = dict(outputs or {})
+        if all(spec.default is not None for spec in self.inputs.values()):
+            with suppress(ModelError):  # the defaults need not be a point where it works
+                self._select(None, self.complete(None))
+
+    @property
+    def card(self) -> dict[str, Any]:
+        return super().card | {"provenance": self.provenance}
+
+    def _select(self, outputs: Iterable[str] | None, x: Columns) -> list[str]:
+        if not self.outputs and row_count(x):
+            # Two rows, so that a function that is not vectorised fails here, and clearly.
+            pair = self._compute({name: column[[0, 0]] for name, column in x.items()}, [])
+            self.outputs = {name: Output(shape=values.shape[1:]) for name, values in pair.items()}
+        return super()._select(outputs, x)
+
+    def _compute(self, x: Columns, outputs: list[str]) -> Columns:
+        count = row_count(x)
+        arguments = {name: np.broadcast_to(column, count).copy() for name, column in x.items()}
+        try:
+            with np.errstate(all="ignore"):
+                returned = self.function(**arguments)
+        except Exception as error:
+            raise ModelError(f"{self.name} raised {type(error).__name__}: {error}") from error
+        if not isinstance(returned, Mapping) or not returned:
+            raise ModelError(
+                f"{self.name} must return a dict of arrays, like {{'y': values}}; "
+                f"got {type(returned).__name__}."
+            )
+        columns = {}
+        for name, values in returned.items():
+            column = np.atleast_1d(np.ma.filled(values, np.nan))
+            if column.dtype.kind not in "biuf":
+                raise ModelError(f"{self.name} returned '{name}' as {column.dtype}, not as reals.")
+            if len(column) != count and (np.ndim(values) or not self._constant(x, name, column)):
+                raise ModelError(
+                    f"{self.name} returned '{name}' with shape {column.shape} for {count} rows; "
+                    "expected one entry per row."
+                )
+            columns[str(name)] = column
+        return columns
+
+    def _constant(self, x: Columns, name: str, value: Array) -> bool:
+        """Whether one value for many rows is a true constant, not a sum or mean across them."""
+        ends = (self._compute(take(x, np.array([row])), [])[str(name)] for row in (0, -1))
+        return all(np.array_equal(value, end, equal_nan=True) for end in ends)
+
+
+def wrap(function: Callable[..., Any], offered: Iterable[str]) -> FunctionModel:
+    """Wrap a function. If it takes `**kwargs`, it is given all the `offered` inputs."""
+    parameters = inspect.signature(function).parameters
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+    return FunctionModel(
+        function, {n: Input() for n in offered if takes_any and n not in parameters}
+    )
+
+
+def load_function(path: Path, name: str, offered: Iterable[str] = ()) -> Model:
+    """Run a Python file and take from it a Model, or a function to `wrap`."""
+    if not path.is_file():
+        raise InputError(f"The Python file {path} does not exist.")
+    sys.path.insert(0, str(path.parent))  # it may import its neighbours, as any script does
+    try:
+        namespace = runpy.run_path(str(path), run_name=f"sensorforge_user_{path.stem}")
+    except Exception as error:
+        raise ModelError(f"Running {path} raised {type(error).__name__}: {error}") from error
+    finally:
+        sys.path.remove(str(path.parent))
+    found = namespace.get(name)
+    if isinstance(found, Model):
+        return found
+    if not callable(found):
+        functions = [n for n, value in namespace.items() if inspect.isfunction(value)]
+        raise unknown_name(f"function in {path.name}", name, functions)
+    model = wrap(found, offered)
+    model.provenance = {"sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
+    return model

@@ -1,0 +1,96 @@
+"""Read and write whole HDF5 files safely: atomically, and never following a link."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from sensorforge.arrays import Columns
+from sensorforge.errors import InputError, located
+from sensorforge.files import atomic
+
+MAX_BYTES = 8e9  # of arrays, as the file declares them
+
+
+@dataclass
+class Contents:
+    """Top-level datasets in their order, their `units` attributes, and JSON metadata."""
+
+    arrays: Columns
+    units: Mapping[str, str | None] = field(default_factory=dict)
+    meta: dict[str, Any] = field(default_factory=dict)
+
+
+def write(path: Path, contents: Contents, kind: str, version: int, compress: bool = False) -> None:
+    """Replace `path` with a file of this kind and format version."""
+    with atomic(path) as temporary:
+        dump(temporary, contents, kind, version, compress)
+
+
+def dump(path: Path, contents: Contents, kind: str, version: int, compress: bool = False) -> None:
+    """Write straight to `path`, for a caller that commits several files together."""
+    with h5py.File(path, "w", track_order=True) as file:
+        file.attrs.update(format=kind, format_version=version, meta=json.dumps(contents.meta))
+        for name, values in contents.arrays.items():
+            options: dict[str, Any] = {}
+            if values.dtype.kind == "U":
+                values, options = values.astype(object), {"dtype": h5py.string_dtype()}
+            elif compress and values.size > 10_000:
+                options = {"compression": "gzip", "compression_opts": 6, "shuffle": True}
+            # "/" would open a group, and a formula can be a name.
+            dataset = file.create_dataset(name.replace("/", "÷"), data=values, **options)
+            if contents.units.get(name) is not None:
+                dataset.attrs["units"] = contents.units[name]
+
+
+def read(path: Path, kind: str, version: int, *, tagged: bool = True) -> Contents:
+    """Read a file of this kind, up to this format version.
+
+    Args:
+        tagged: If False, also accept a plain file of datasets from another program.
+    """
+    if not path.is_file():
+        raise InputError(f"{path} does not exist.")
+    try:
+        with located(str(path)), h5py.File(path, "r") as file:
+            found = str(file.attrs.get("format", ""))
+            if found != kind and (tagged or found.startswith("sensorforge")):
+                raise InputError(f"not a {kind} file.")
+            if found == kind and file.attrs["format_version"] > version:
+                raise InputError(
+                    f"has format version {file.attrs['format_version']}, but this release reads "
+                    f"up to {version}. Upgrade sensorforge."
+                )
+            contents = _datasets(file)
+            contents.meta = dict(json.loads(file.attrs["meta"])) if found == kind else {}
+            return contents
+    except InputError:
+        raise
+    except BlockingIOError:
+        raise InputError(f"{path} is in use by another program.") from None
+    except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or not an HDF5 file: {error}") from None
+
+
+def _datasets(file: h5py.File) -> Contents:
+    datasets = {}
+    for name in file:
+        if not isinstance(file.get(name, getlink=True), h5py.HardLink):
+            raise InputError(f"'{name}' is a link, which is not followed.")
+        if isinstance(item := file[name], h5py.Dataset):
+            if item.external or item.is_virtual:
+                raise InputError(f"'{name}' is stored in another file, which is not read.")
+            datasets[name] = item
+    if (size := sum(dataset.nbytes for dataset in datasets.values())) > MAX_BYTES:
+        raise InputError(f"declares {size / 1e9:.0f} GB; the limit is {MAX_BYTES / 1e9:.0f} GB.")
+    arrays, units = {}, {}
+    for name, dataset in datasets.items():
+        is_text = h5py.check_string_dtype(dataset.dtype) is not None
+        arrays[name] = np.asarray(dataset.asstr()[()], str) if is_text else np.asarray(dataset[()])
+        if (unit := dataset.attrs.get("units")) is not None:
+            units[name] = unit.decode() if isinstance(unit, bytes) else str(unit)
+    return Contents(arrays, units)

@@ -1,0 +1,137 @@
+"""How a Model describes itself: its inputs, outputs, limits and conformity checks. All in SI."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sensorforge.arrays import Array, Columns
+from sensorforge.errors import InputError, unknown_name
+from sensorforge.units import with_unit
+
+ROUNDING = 1e-9  # relative slack on a limit, so that 0.1 * D / D still counts as 0.1
+
+
+@dataclass(frozen=True)
+class Input:
+    """One input. `unit` is "" if dimensionless; None leaves it undeclared, and admits text."""
+
+    unit: str | None = None
+    range: tuple[float, float] | None = None
+    default: float | str | None = None
+    choices: tuple[str, ...] | None = None
+    description: str = ""
+    rule: Callable[[Columns], Array] | None = field(default=None, repr=False, compare=False)
+    """Gives the default from the other inputs; `default` is then its value at their defaults."""
+    shape: tuple[int, ...] = ()
+
+    def column(self, name: str, values: ArrayLike) -> Array:
+        """Check a scalar or (n,) values, and return them as (1,) or (n,) float64 or text."""
+        if hasattr(values, "units") and hasattr(values, "magnitude"):
+            raise InputError(f"'{name}' carries a unit. Pass plain numbers in SI.")
+        try:
+            column = np.atleast_1d(np.ma.filled(values, np.nan))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"'{name}' is not a scalar or a flat array: {error}") from None
+        if column.ndim != 1:
+            raise InputError(f"Expected '{name}' as a scalar or of shape (n,); got {column.shape}.")
+        if column.dtype == object:
+            column = np.array(column.tolist())
+        if self.choices is not None:
+            column = column.astype(str, copy=False)
+            if not (known := np.isin(column, self.choices)).all():
+                raise unknown_name(f"{name} value", column[~known][0], self.choices)
+            return column
+        if column.dtype.kind in "biuf":
+            return column.astype(np.float64, copy=False)
+        if column.dtype.kind == "U" and self.unit is None:
+            return column
+        raise InputError(
+            f"Expected '{name}' as real numbers in SI ({self.unit or 'no unit'}); "
+            f"got {column[:1].tolist()}."
+        )
+
+
+@dataclass(frozen=True)
+class Output:
+    """One output: a scalar, a short vector, or a field on a grid of `grid_axes` axes."""
+
+    unit: str | None = None
+    shape: tuple[int, ...] = ()
+    description: str = ""
+    grid_axes: int = 0
+    mask: Array | None = field(default=None, repr=False, compare=False)
+    """Booleans shaped like the grid: True where the field has a value; it is NaN elsewhere."""
+
+    @property
+    def is_field(self) -> bool:
+        return self.grid_axes > 0
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A bound of the envelope on an input or a derived quantity, with its (n,) or (1,) values."""
+
+    name: str
+    values: Array
+    low: float = -np.inf
+    high: float = np.inf
+    unit: str | None = ""
+    note: str = ""
+    unless: tuple["Limit", ...] = ()
+    """Rows that keep all of these limits are excused from this one."""
+
+    def broken(self) -> Array:
+        """Booleans: the rows outside the limit. NaN is outside."""
+        low, high = self._widened()
+        broken = ~((self.values >= low) & (self.values <= high))
+        if self.unless and broken.any():
+            others = np.broadcast_arrays(*(other.broken() for other in self.unless))
+            return np.asarray(broken & np.any(others, axis=0))
+        return broken
+
+    def excess(self) -> Array:
+        """(2, n) relative distances past the low and the high bound; negative inside.
+
+        They are logarithmic for a positive bound, so the effects of the factors in a product
+        such as the Reynolds number add up exactly.
+        """
+        sides = []
+        for sign, bound in zip((-1, 1), self._widened(), strict=True):
+            if np.isinf(bound):
+                sides.append(np.full(len(self.values), -1.0))
+            elif bound > 0:
+                sides.append(sign * np.log(np.maximum(self.values / bound, 1e-30)))
+            else:
+                sides.append(sign * (self.values - bound) / (abs(bound) or 1))
+        excess = np.array(sides)
+        if self.unless:
+            others = np.broadcast_arrays(*(other.excess().max(axis=0) for other in self.unless))
+            excess = np.minimum(excess, np.max(others, axis=0))
+        return np.asarray(np.nan_to_num(excess, nan=1.0, posinf=1e3, neginf=-1e3))
+
+    def explain(self, row: int) -> str:
+        """Why this row breaks the limit."""
+        value = self.values[min(row, len(self.values) - 1)]
+        if not np.isfinite(value):
+            return f"{self.name} = {value} is not a finite number"
+        side, bound = ("below", self.low) if value < self.low else ("above", self.high)
+        shown = with_unit(value, self.unit)
+        if shown == with_unit(bound, self.unit):
+            shown = f"{value:.12g}"
+        note = f" ({self.note})" if self.note else ""
+        return f"{self.name} = {shown} is {side} the limit of {with_unit(bound, self.unit)}{note}"
+
+    def _widened(self) -> tuple[float, float]:
+        return self.low - ROUNDING * abs(self.low), self.high + ROUNDING * abs(self.high)
+
+
+@dataclass(frozen=True)
+class Check:
+    """Whether one design meets one requirement of `topic`, such as a standard."""
+
+    topic: str
+    requirement: str
+    found: str
+    passed: bool
