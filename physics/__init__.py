@@ -1,0 +1,1 @@
+"""Ground truth: a solver for each sensor, and the data that its surrogate learns from."""

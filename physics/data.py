@@ -1,0 +1,54 @@
+"""Data files: one HDF5 dataset per input or output, with the samples along axis 0."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sensorforge import hdf5
+from sensorforge.arrays import Columns
+from sensorforge.contract import Model
+from sensorforge.errors import InputError, located
+from sensorforge.units import to_si
+
+DATA_FORMAT = ("sensorforge-data", 1)
+
+
+def write_data(path: Path, contents: hdf5.Contents) -> None:
+    """Replace `path` with a compressed data file."""
+    hdf5.write(path, contents, *DATA_FORMAT, compress=True)
+
+
+def read_data(path: Path) -> hdf5.Contents:
+    """Read a data file, ours or another program's, as it is stored."""
+    return hdf5.read(path, *DATA_FORMAT, tagged=False)
+
+
+def read_runs(path: Path, model: Model) -> tuple[Columns, int]:
+    """The converged runs in a data file, as the model's inputs and outputs in SI.
+
+    Returns:
+        The columns, and how many runs were left out as marked unconverged.
+    """
+    contents, specs = read_data(path), {**model.inputs, **model.outputs}
+    stored = contents.arrays
+    with located(str(path)):
+        for role, names in (("inputs", model.inputs), ("outputs", model.outputs)):
+            if not stored.keys() & names.keys():
+                raise InputError(f"holds none of the {role} of {model.name}: {', '.join(names)}.")
+        names = [name for name in specs if name in stored]
+        count = len(np.atleast_1d(stored[names[0]]))
+        keep = stored.get("converged", np.ones(count)).astype(bool)
+        if keep.shape != (count,) or not keep.any():
+            raise InputError("holds no converged run.")
+        columns = {}
+        for name in names:
+            values, spec = stored[name], specs[name]
+            if values.shape != (count, *spec.shape):
+                raise InputError(
+                    f"'{name}' has shape {values.shape}; expected {(count, *spec.shape)}."
+                )
+            if contents.units.get(name):
+                with located(name):
+                    values = to_si(values, contents.units[name] or "", spec.unit)
+            columns[name] = values[keep]
+    return columns, int(np.sum(~keep))

@@ -1,0 +1,51 @@
+"""Judge one orifice design against ISO 5167-2, and against cavitation."""
+
+from sensorforge.arrays import Columns
+from sensorforge.contract import Model
+from sensorforge.physics.orifice import iso5167
+from sensorforge.physics.orifice.flow import Flow
+from sensorforge.specs import Check, Limit
+
+ATMOSPHERE = 101_325.0
+WATER_VAPOUR_PRESSURE = 2339.0  # Pa absolute, at 20 degC
+DENSEST_GAS = 300.0  # kg/m^3; anything denser is taken for a liquid
+NEGLIGIBLE_EXPANSION = 0.004  # dp / p at which a gas's expansibility falls to about 0.999
+
+
+def design_checks(x: Columns, model: Model) -> list[Check]:
+    """One Check for each limit of use, and one for the fluid."""
+    flow = Flow.of(x)
+    reynolds = Limit("Reynolds number", flow.reynolds, low=iso5167.lowest_reynolds(flow)[0])
+    checks = [_as_check(limit) for limit in (*iso5167.geometry_limits(flow), reynolds)]
+    within = bool(iso5167.applies(flow)[0])
+    if within:
+        stated = f"±{100 * iso5167.cd_uncertainty(flow)[0]:.2f} %, not included in the spread"
+        checks.append(Check(iso5167.NAME, "the standard's own uncertainty of Cd", stated, True))
+    return checks + _fluid_checks(x, model)
+
+
+def _as_check(limit: Limit) -> Check:
+    scale, unit = (1e3, " mm") if limit.unit == "m" else (1, "")
+    low, high, found = (f"{v * scale:,.7g}" for v in (limit.low, limit.high, limit.values[0]))
+    bounds = f"at least {low}" if high == "inf" else f"from {low} to {high}"
+    return Check(iso5167.NAME, f"{limit.name} {bounds}{unit}", found + unit, not limit.broken()[0])
+
+
+def _fluid_checks(x: Columns, model: Model) -> list[Check]:
+    result = model.evaluate(x, ["dp"], outside="mask")
+    if not result.valid[0]:
+        return []
+    dp, outlet = result["dp"][0], x["outlet_pressure"][0] + ATMOSPHERE
+    if x["density"][0] < DENSEST_GAS:
+        share = dp / (outlet + dp)
+        needed = f"for a gas, dp under {NEGLIGIBLE_EXPANSION:.1%} of the absolute pressure"
+        return [Check("Incompressible flow", needed, f"{share:.2%}", share < NEGLIGIBLE_EXPANSION)]
+    result = model.evaluate(x, ["min_pressure"], outside="mask")
+    if result.valid[0]:
+        lowest = result["min_pressure"][0] + ATMOSPHERE
+        found = f"{lowest / 1e3:.1f} kPa absolute"
+    else:  # past the solver's range; within it, the dip below the outlet stays under one dp
+        lowest = outlet - dp
+        found = f"at least {lowest / 1e3:.1f} kPa absolute"
+    needed = "lowest pressure above the vapour pressure of water at 20 °C, 2.3 kPa absolute"
+    return [Check("Cavitation", needed, found, bool(lowest > WATER_VAPOUR_PRESSURE))]

@@ -1,0 +1,56 @@
+"""Pin the solver's Cd and permanent loss to ISO 5167-2, and carry that outside the standard.
+
+The correction is the ratio of the standard to the anchor (a smooth fit of the solver), both taken
+at about the nearest meter that the standard covers. Inside its limits that is the meter itself,
+so the best estimate is the standard. Outside, the solver supplies the change from there: with
+plate thickness, with small pipes and with low Re. Toward laminar flow the correction fades out.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sensorforge.arrays import Array
+from sensorforge.physics.orifice import iso5167, readings
+from sensorforge.physics.orifice.flow import Flow
+
+LAMINAR_REYNOLDS = 1000.0  # no correction below this
+_EASING = 0.15  # how far past a limit, in its logarithm, the nearest meter may drift
+
+
+def nearest_standard(flow: Flow) -> Flow:
+    """Hold Re, size and thickness close to the standard's limits, with a continuous slope.
+
+    Returns `flow` itself if no row needs it.
+    """
+    held = {
+        "reynolds": _held(flow.reynolds, iso5167.MIN_REYNOLDS, -1),
+        "diameter": _held(flow.diameter, iso5167.MIN_DIAMETER, -1),
+        "thickness": _held(flow.thickness, iso5167.MAX_THICKNESS, 1),
+    }
+    changed = {name: values for name, values in held.items() if values is not None}
+    return replace(flow, **changed) if changed else flow
+
+
+def log_corrections(flow: Flow, nearest: Flow, anchored: Array) -> tuple[Array, Array]:
+    """What to add to ln Cd and to ln loss, given the anchor's scalars for `nearest`."""
+    cd = iso5167.discharge_coefficient(nearest)
+    loss = iso5167.loss_ratio(nearest.beta, cd) / np.square(cd)
+    weight: Array | float = 1.0
+    if nearest.reynolds is not flow.reynolds:
+        span = np.log(iso5167.MIN_REYNOLDS / LAMINAR_REYNOLDS)
+        share = np.clip(np.log(flow.reynolds / LAMINAR_REYNOLDS) / span, 0, 1)
+        weight = np.square(share) * (3 - 2 * share)
+    return (
+        weight * (np.log(cd) - readings.log_cd(anchored, nearest)),
+        weight * (np.log(loss) - anchored[:, readings.LOG_LOSS]),
+    )
+
+
+def _held(values: Array, limit: float, side: int) -> Array | None:
+    past = side * (values - limit) > 1e-12 * limit
+    if not past.any():
+        return None
+    held = values.copy()
+    held[past] = limit * np.exp(_EASING * np.tanh(np.log(values[past] / limit) / _EASING))
+    return held

@@ -1,0 +1,36 @@
+"""Where in the envelope the solver runs go."""
+
+import numpy as np
+
+from sensorforge.arrays import Array, Columns
+from sensorforge.physics.orifice.flow import BETA, DIAMETER, REYNOLDS, TAPS, THICKNESS
+
+DIMENSIONS = 7
+
+
+def place(unit: Array) -> Columns:
+    """Map (n, 7) points of the unit cube to inputs in SI.
+
+    The first three columns set beta, Re and thickness, which alone decide the flow. Each is twice
+    as dense at its ends as a uniform spread, and Re 100 to 3,000, where Cd peaks and the jet turns
+    turbulent, is 1.7 times as dense as its surroundings. The rest vary the scale and the taps.
+    """
+    beta, reynolds, thickness = (unit[:, :3] / 2 + (1 - np.cos(np.pi * unit[:, :3])) / 4).T
+    knots = np.log([REYNOLDS[0], 100, 3000, REYNOLDS[1]])
+    share = np.r_[0, np.cumsum(np.diff(knots) * [1, 1.7, 1])]
+    reynolds = np.exp(np.interp(reynolds, share / share[-1], knots))
+    diameter, velocity = _spread(unit[:, 3], *DIAMETER), _spread(unit[:, 4], 0.1, 10)
+    density = 800 + 400 * unit[:, 5]
+    return {
+        "beta": BETA[0] + beta * (BETA[1] - BETA[0]),
+        "pipe_diameter": diameter,
+        "plate_thickness": _spread(thickness, *THICKNESS) * diameter,
+        "velocity": velocity,
+        "density": density,
+        "viscosity": density * velocity * diameter / reynolds,
+        "taps": np.array(TAPS)[np.minimum(unit[:, 6] * 3, 2).astype(int)],
+    }
+
+
+def _spread(unit: Array, low: float, high: float) -> Array:
+    return np.asarray(low * (high / low) ** unit)

@@ -1,0 +1,85 @@
+"""The real solver behind the Model interface, with finished runs kept on disk if wanted."""
+
+import hashlib
+import time
+from collections import OrderedDict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from sensorforge import hdf5
+from sensorforge.arrays import Array, Columns
+from sensorforge.parallel import parallel_map
+from sensorforge.physics.sensor import Run, Sensor, SensorModel, Source
+
+RUN_FORMAT = ("sensorforge-run", 1)
+REMEMBERED_RUNS = 256
+
+
+class Solver:
+    """A Source that solves each distinct row once, in parallel.
+
+    Args:
+        cache: A folder that keeps each run as it finishes, so that a killed job resumes.
+    """
+
+    def __init__(
+        self, sensor: Sensor, cache: Path | None = None, workers: int | None = None
+    ) -> None:
+        self.sensor, self.cache, self.workers = sensor, cache, workers
+        self._recent: OrderedDict[str, Run] = OrderedDict()
+
+    def runs(self, features: Array) -> list[Run]:
+        """One Run for each of the (n, f) rows."""
+        keys = [self.key(row) for row in features]
+        known = {key: self._recent.pop(key) for key in keys if key in self._recent}
+        todo = {key: row for key, row in zip(keys, features, strict=True) if key not in known}
+        solved = parallel_map(self._run, list(todo.values()), "Solving", self.workers)
+        known |= dict(zip(todo, solved, strict=True))
+        self._recent.update(known)
+        while len(self._recent) > max(REMEMBERED_RUNS, len(known)):
+            self._recent.popitem(last=False)
+        return [known[key] for key in keys]
+
+    def scalars(self, features: Array) -> Array:
+        return np.stack([run.scalars for run in self.runs(features)])
+
+    def fields(self, features: Array) -> Columns:
+        runs = self.runs(features)
+        return {name: np.stack([run.fields[name] for run in runs]) for name in runs[0].fields}
+
+    def key(self, row: Array) -> str:
+        """Names a run. Rows that differ only by rounding share it."""
+        text = f"{self.sensor.solver} {' '.join(f'{value:.10f}' for value in row)}"
+        return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+    def _run(self, row: Array) -> Run:
+        path = self.cache / f"{self.key(row)}.h5" if self.cache else None
+        if path and path.exists():
+            stored = hdf5.read(path, *RUN_FORMAT)
+            return Run(stored.arrays.pop("scalars"), stored.arrays, **stored.meta)
+        start = time.perf_counter()
+        run = self.sensor.solve(row)
+        run = replace(run, diagnostics={"seconds": time.perf_counter() - start} | run.diagnostics)
+        if path:
+            meta = {"diagnostics": run.diagnostics, "failure": run.failure}
+            contents = hdf5.Contents({"scalars": run.scalars, **run.fields}, meta=meta)
+            hdf5.write(path, contents, *RUN_FORMAT)
+        return run
+
+
+class SolverModel(SensorModel):
+    """Ground truth. A run that does not converge is an invalid row, with its reason."""
+
+    def __init__(self, solver: Solver, anchor: Source | None) -> None:
+        super().__init__(solver.sensor, solver, anchor)
+        self.solver = solver
+
+    def _chunk_rows(self, outputs: list[str]) -> int:
+        needs_runs = not set(outputs) <= set(self.sensor.exact)
+        return REMEMBERED_RUNS if needs_runs else super()._chunk_rows(outputs)
+
+    def _failure(self, row: Columns, outputs: list[str]) -> str:
+        run = self.solver.runs(self.sensor.features(row))[0]
+        return run.failure or super()._failure(row, outputs)
