@@ -1,0 +1,1 @@
+"""Networks that stand in for solvers: their training, their errors and their files."""

@@ -1,0 +1,120 @@
+"""The hybrid Fourier neural operator (H-FNO), for 1-D, 2-D and 3-D grids.
+
+Each layer is GELU(pointwise + spectral + depthwise-separable 3x3). Tensors are channels-last,
+(n, *grid, channels), which makes every channel mix one plain matrix product.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from sensorforge.errors import InputError
+from sensorforge.surrogates.spectral import SpectralConv
+
+_CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """The size of an H-FNO. The defaults are the paper's."""
+
+    width: int = 64
+    modes: tuple[int, ...] = (12, 12)  # per axis, counting one sign
+    layers: int = 4
+    projection: int = 128
+    dropout: float = 0.1
+
+    def check(self, grid: tuple[int, ...]) -> None:
+        fits = len(grid) == len(self.modes) and all(
+            0 < 2 * m <= size for m, size in zip(self.modes, grid, strict=True)
+        )
+        if not fits:
+            raise InputError(
+                f"Modes {self.modes} do not fit the grid {grid}: give one per axis, each at most "
+                "half the points along it."
+            )
+
+
+class HybridLayer(nn.Module):
+    """The sum of the three branches, before the activation."""
+
+    def __init__(self, width: int, modes: tuple[int, ...]) -> None:
+        super().__init__()
+        self.spectral = SpectralConv(width, modes)
+        self.depthwise = _CONVOLUTIONS[len(modes) - 1](
+            width, width, kernel_size=3, padding=1, groups=width, bias=False
+        )
+        # Stored as (in, out): the product then runs a fifth faster than with nn.Linear's layout.
+        self.pointwise = nn.Parameter(torch.randn(width, width) / width**0.5)
+        self.local = nn.Parameter(torch.randn(width, width) / width**0.5)
+        self.bias = nn.Parameter(torch.zeros(width))
+
+    def forward(self, v: Tensor, mixing: Tensor | None = None) -> Tensor:
+        width = v.shape[-1]
+        local = self.depthwise(v.movedim(-1, 1)).movedim(1, -1)
+        total = torch.addmm(self.bias, v.reshape(-1, width), self.pointwise)
+        total.addmm_(local.reshape(-1, width), self.local.to(total.dtype))
+        total = total.view(v.shape)
+        self.spectral.add_to(total, v, self.spectral.mixing() if mixing is None else mixing)
+        return total
+
+
+class HFNO(nn.Module):
+    """Map (n, *grid, inputs) fields to (n, *grid, outputs) fields.
+
+    Dropout acts on whole channels of the projection's hidden layer. Only a linear map follows,
+    so the prediction without dropout is exactly the mean over all masks.
+    """
+
+    def __init__(self, inputs: int, outputs: int, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture, width = architecture, architecture.width
+        self.lift = nn.Linear(inputs, width)
+        self.layers = nn.ModuleList(
+            HybridLayer(width, architecture.modes) for _ in range(architecture.layers)
+        )
+        self.hidden = nn.Parameter(torch.randn(width, architecture.projection) / width**0.5)
+        self.hidden_bias = nn.Parameter(torch.zeros(architecture.projection))
+        self.project = nn.Linear(architecture.projection, outputs)
+
+    def forward(self, fields: Tensor, mask: Tensor | None = None) -> Tensor:
+        self.architecture.check(tuple(fields.shape[1:-1]))
+        return self.finish(self.start(fields), self.mixings(), mask)
+
+    def start(self, fields: Tensor) -> Tensor:
+        """The part that is affine in the input: the lift, and the first layer's branches."""
+        total: Tensor = self.layers[0](self.lift(fields))
+        return total
+
+    def mixings(self) -> list[Tensor]:
+        """The later layers' spectral weights, ready for use; constant once training is over."""
+        spectral = [module for module in self.modules() if isinstance(module, SpectralConv)]
+        return [module.mixing() for module in spectral[1:]]
+
+    def finish(self, total: Tensor, mixings: list[Tensor], mask: Tensor | None = None) -> Tensor:
+        """The rest, from the result of `start`, which it may overwrite.
+
+        Args:
+            mask: (projection,) frozen dropout gains. In training, a fresh one is drawn per row.
+        """
+        v = gelu(total)
+        for index, mixing in enumerate(mixings, start=1):
+            v = gelu(self.layers[index](v, mixing))
+        count, *grid, width = v.shape
+        hidden = gelu(torch.addmm(self.hidden_bias, v.view(-1, width), self.hidden))
+        if mask is None:
+            ones = hidden.new_ones(count, 1, hidden.shape[1])
+            mask = nn.functional.dropout(ones, self.architecture.dropout, self.training)
+        weight = (self.project.weight * mask).expand(count, -1, -1)
+        # With the few outputs as rows, this product takes half the time.
+        out = torch.bmm(weight, hidden.view(count, -1, hidden.shape[1]).mT)
+        return out.add_(self.project.bias[:, None]).view(count, -1, *grid).movedim(1, -1)
+
+
+def gelu(values: Tensor) -> Tensor:
+    """GELU; in place where no gradient is needed, which keeps the data in the cache."""
+    if values.requires_grad:
+        return nn.functional.gelu(values)
+    result: Tensor = torch.ops.aten.gelu_(values)
+    return result

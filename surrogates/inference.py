@@ -1,0 +1,114 @@
+"""Run a stored surrogate's networks, on the CPU or a GPU, in cache-sized pieces."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sensorforge.arrays import Array, Columns, blocks
+from sensorforge.errors import InputError
+from sensorforge.surrogates.hfno import Architecture
+from sensorforge.surrogates.modelfile import ModelFile
+from sensorforge.surrogates.networks import FieldNet, Folded, ScalarHead
+
+# Values in one layer's activations, per thread. Larger pieces fall out of the cache.
+CPU_PIECE = 2**18
+GPU_PIECE = 2**26
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def choose_device(name: str) -> torch.device:
+    """ "auto" takes a CUDA device if there is one."""
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("device='cuda' was asked for, but torch sees no GPU. Use 'auto' or 'cpu'.")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def new_head(layout: dict[str, Any]) -> ScalarHead:
+    dropout = layout["architecture"]["dropout"]
+    return ScalarHead(layout["features"], tuple(layout["head"]), layout["scalars"], dropout)
+
+
+def new_field_net(layout: dict[str, Any]) -> FieldNet:
+    sizes = layout["architecture"] | {"modes": tuple(layout["architecture"]["modes"])}
+    channels = sum(part.stop - part.start for part in channel_slices(layout).values())
+    return FieldNet(layout["features"], tuple(layout["grid"]), channels, Architecture(**sizes))
+
+
+def channel_slices(layout: dict[str, Any]) -> dict[str, slice]:
+    """Which of the H-FNO's output channels hold each field."""
+    slices, start = {}, 0
+    for name, components in layout["fields"].items():
+        slices[name] = slice(start, start := start + int(np.prod(components)))
+    return slices
+
+
+def scaled(features: Array, scaling: Columns) -> Tensor:
+    """Centre and scale in float64, and only then round to float32."""
+    return torch.from_numpy(((features - scaling["centre"]) / scaling["scale"]).astype(np.float32))
+
+
+class Networks:
+    """Both networks of a model file. Each is built when first used."""
+
+    def __init__(self, stored: ModelFile, device: str) -> None:
+        self.stored, self.device = stored, choose_device(device)
+        self.scaling = stored.part("features")
+
+    @torch.inference_mode()
+    def scalars(self, features: Array, mask: Array | None) -> Array:
+        head, x = self._head, scaled(features, self.scaling).to(self.device)
+        gains = self._on_device(mask)
+        pieces = blocks(len(x), self._rows_per_piece(max(self.stored.layout["head"])))
+        out = torch.cat([head(x[rows], gains).T for rows in pieces], dim=1)
+        return out.cpu().numpy().T
+
+    @torch.inference_mode()
+    def fields(self, features: Array, mask: Array | None) -> Columns:
+        network, folded = self._field_net
+        x, gains = scaled(features, self.scaling).to(self.device), self._on_device(mask)
+        layout, slices = self.stored.layout, channel_slices(self.stored.layout)
+        out = {
+            name: torch.empty(len(x), *layout["grid"], *components)
+            for name, components in layout["fields"].items()
+        }
+        for rows in blocks(len(x), self._rows_per_piece(folded.basis[0].numel())):
+            values = network(x[rows], folded, gains)
+            for name, channels in slices.items():
+                out[name][rows] = values[..., channels].view(out[name][rows].shape)
+        return {name: values.numpy() for name, values in out.items()}
+
+    @cached_property
+    def _head(self) -> ScalarHead:
+        return self._restored(new_head, "head")
+
+    @cached_property
+    def _field_net(self) -> tuple[FieldNet, Folded]:
+        network = self._restored(new_field_net, "field")
+        folded = network.fold()
+        # The mean is added last, so blanking it now blanks every prediction at no cost.
+        network.mean = network.mean.masked_fill(network.valid == 0, torch.nan)
+        return network, folded
+
+    def _restored(self, build: Callable[[dict[str, Any]], Network], prefix: str) -> Network:
+        weights = {name: torch.from_numpy(a) for name, a in self.stored.part(prefix).items()}
+        try:
+            with torch.random.fork_rng([]):  # leave the user's random stream as it was
+                network = build(self.stored.layout)
+            network.load_state_dict(weights)
+        except (KeyError, RuntimeError, TypeError) as error:
+            raise InputError(f"The model file's weights do not fit its layout: {error}") from None
+        return network.to(self.device).eval().requires_grad_(False)
+
+    def _rows_per_piece(self, values_per_row: int) -> int:
+        on_gpu = self.device.type == "cuda"
+        return max(
+            (GPU_PIECE if on_gpu else CPU_PIECE * torch.get_num_threads()) // values_per_row, 1
+        )
+
+    def _on_device(self, mask: Array | None) -> Tensor | None:
+        return None if mask is None else torch.from_numpy(mask).to(self.device)

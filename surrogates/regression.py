@@ -1,0 +1,63 @@
+"""Fit the scalar head. It is small and must be precise, so L-BFGS runs on all the data at once."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from sensorforge.parallel import progress
+from sensorforge.surrogates.networks import ScalarHead
+from sensorforge.surrogates.training import Pairs
+
+_ROUND = 250  # iterations between looks at the validation runs
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Errors and penalties are in units of each output's standard deviation."""
+
+    iterations: int = 10_000
+    knee: float = 0.02
+    """Errors above this count linearly, so that a few noisy runs do not bend the fit."""
+    weight_decay: float = 1e-6
+    dropout_weight: float = 0.1
+    """Of the variance that dropout adds. Taken in closed form, it brings no sampling noise."""
+
+
+def regress(head: ScalarHead, training: Pairs, validation: Pairs, settings: Regression) -> None:
+    """Fit `head`, and leave it in float32 with the weights that validated best."""
+    (x, y), (x_check, y_check) = ((a.double(), b.double()) for a, b in (training, validation))
+    head.double().eval().adapt(y)
+    optimizer = torch.optim.LBFGS(
+        head.parameters(),
+        max_iter=_ROUND,
+        history_size=30,
+        tolerance_grad=0,
+        tolerance_change=0,
+        line_search_fn="strong_wolfe",
+    )
+
+    def misfit(predicted: Tensor, target: Tensor) -> Tensor:
+        return (((predicted - target) / head.spread).square() + settings.knee**2).sqrt().mean()
+
+    def objective() -> float:
+        optimizer.zero_grad()
+        hidden = head.hidden(x)
+        spread = (head.last.weight.square() @ hidden.square().mean(1)).mean()
+        size = sum(p.square().sum() for p in head.parameters() if p.ndim == 2)
+        total = (
+            misfit(head.read_out(hidden), y)
+            + settings.dropout_weight * head.dropout / (1 - head.dropout) * spread
+            + settings.weight_decay * size
+        )
+        torch.autograd.backward(total)
+        return float(total.detach())
+
+    best_score, best = float("inf"), deepcopy(head.state_dict())
+    for _ in progress(range(max(settings.iterations // _ROUND, 1)), "Fitting scalars"):
+        optimizer.step(objective)  # type: ignore[no-untyped-call]
+        if (score := float(misfit(head(x_check), y_check).detach())) < best_score:
+            best_score, best = score, deepcopy(head.state_dict())
+    head.load_state_dict(best)
+    head.float()

@@ -1,0 +1,98 @@
+"""A trained surrogate behind the Model interface. torch loads only when a network first runs."""
+
+from collections.abc import Callable
+from copy import copy, deepcopy
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sensorforge.arrays import Array, Columns
+from sensorforge.contract import Model
+from sensorforge.errors import InputError, unknown_name
+from sensorforge.physics.sensor import SensorModel, find_sensor
+from sensorforge.surrogates.intervals import error_scale
+from sensorforge.surrogates.modelfile import ModelFile
+
+if TYPE_CHECKING:
+    from sensorforge.surrogates.inference import Networks
+
+DEVICES = ("auto", "cpu", "cuda")
+GPU_CHUNK_FACTOR = 32
+
+
+@dataclass(frozen=True)
+class NetworkSource:
+    """The networks as a Source, with one frozen set of dropout gains or none."""
+
+    networks: Callable[[], "Networks"]
+    head_mask: Array | None = None
+    field_mask: Array | None = None
+
+    def scalars(self, features: Array) -> Array:
+        return self.networks().scalars(features, self.head_mask)
+
+    def fields(self, features: Array) -> Columns:
+        return self.networks().fields(features, self.field_mask)
+
+
+class Surrogate(SensorModel):
+    """A sensor's physics around its trained networks."""
+
+    has_dropout = True
+    rounding = 2e-7  # the networks run in float32
+
+    def __init__(self, stored: ModelFile, device: str = "auto") -> None:
+        if device not in DEVICES:
+            raise unknown_name("device", device, DEVICES)
+
+        @cache
+        def networks() -> "Networks":
+            from sensorforge.surrogates.inference import Networks
+
+            return Networks(stored, device)
+
+        self.stored, self._plain = stored, NetworkSource(networks)
+        super().__init__(find_sensor(stored.sensor), self._plain, self._plain)
+        if device == "cuda":
+            networks()  # fail now if there is none
+
+    @property
+    def device(self) -> str:
+        """Where the networks run: "cpu" or "cuda"."""
+        return self._plain.networks().device.type
+
+    @property
+    def card(self) -> dict[str, Any]:
+        layout, card = deepcopy(self.stored.layout), super().card
+        provenance = card["provenance"] | self.stored.card.get("provenance", {})
+        return (card | deepcopy(self.stored.card)) | {
+            "network": layout["architecture"] | {"grid": layout["grid"], "head": layout["head"]},
+            "provenance": provenance | {"sha256": self.stored.digest()},
+        }
+
+    def _realizations(self, count: int, seed: int) -> list[Model]:
+        layout, rng = self.stored.layout, np.random.default_rng(seed)
+        keep = 1 - layout["architecture"]["dropout"]
+        sizes = layout["head"][-1], layout["architecture"]["projection"]
+        models: list[Model] = []
+        for _ in range(count):
+            head, field = (((rng.random(size) < keep) / keep).astype(np.float32) for size in sizes)
+            model = copy(self)  # its anchor stays the plain network: one correction for all
+            model.source = replace(self._plain, head_mask=head, field_mask=field)
+            models.append(model)
+        return models
+
+    def _margin(self, name: str, x: Columns, values: Array) -> Array | float:
+        if name in self.sensor.exact:
+            return 0.0
+        # The solver and the surrogate share a correction, so it leaves the relative error as is.
+        relative = self.stored.arrays.get(f"margin.{self.sensor.corrected.get(name, name)}")
+        if relative is None:
+            raise InputError(f"This model has no calibrated interval for '{name}'.")
+        return np.asarray(relative * error_scale(self, name, x, values), dtype=values.dtype)
+
+    def _chunk_rows(self, outputs: list[str]) -> int:
+        on_gpu = not set(outputs) <= set(self.sensor.exact) and self.device == "cuda"
+        return super()._chunk_rows(outputs) * (GPU_CHUNK_FACTOR if on_gpu else 1)
