@@ -1,0 +1,1 @@
+"""Design loops for any Model, on pymoo."""

@@ -1,0 +1,126 @@
+"""From a search to an answer: the trade-off, a recommended design, and what binds it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sensorforge.arrays import Array, describe_row
+from sensorforge.errors import EnvelopeError, InfeasibleError, ModelError
+from sensorforge.optimize.problem import DesignProblem, Scores
+from sensorforge.optimize.search import Searched, search, violations
+from sensorforge.optimize.variables import NUDGE, Continuous
+from sensorforge.units import with_unit
+
+
+@dataclass(frozen=True)
+class Front:
+    """Feasible designs that no other beats in every objective, best first in the first one."""
+
+    unit: Array  # (k, d)
+    binding: list[list[str]]  # for each: the constraints, limits and bounds that hold it back
+    recommended: int
+    rule: str
+    tally: dict[str, int]
+
+
+def optimize(
+    problem: DesignProblem,
+    seed: int = 0,
+    *,
+    recommend: str | None = None,
+    population: int | None = None,
+    generations: int | None = None,
+) -> Front:
+    """Find the front.
+
+    Args:
+        recommend: The objective in which the recommended design is to be best. By default it is
+            the design nearest to the best of all objectives, each scaled to its range on the front.
+
+    Raises:
+        InfeasibleError: Naming the constraints that the nearest miss breaks, and by how much.
+    """
+    searched = search(problem, seed, population, generations)
+    unit = _distinct(problem, searched.unit)
+    scores = problem.score(unit)  # checked afresh, not taken on the optimiser's word
+    if not scores.feasible.any():
+        raise _nearest_miss(problem, unit, scores, searched)
+
+    from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
+
+    unit, objectives = unit[scores.feasible], scores.objectives[scores.feasible]
+    best = NonDominatedSorting().do(objectives, only_non_dominated_front=True)
+    best = best[np.lexsort(objectives[best].T[::-1])][: 1 if objectives.shape[1] == 1 else None]
+    unit, objectives, names = unit[best], objectives[best], list(problem.objectives)
+    if recommend or len(names) == 1:
+        name = recommend or names[0]
+        chosen = np.argmin(objectives[:, names.index(name)])
+        rule = f"the {'least' if problem.objectives[name] > 0 else 'greatest'} {name}"
+    else:
+        span = np.ptp(objectives, axis=0)
+        regret = (objectives - objectives.min(axis=0)) / np.where(span > 0, span, 1)
+        chosen = np.argmin(np.linalg.norm(regret, axis=1))
+        rule = f"the best balance of {' and '.join(names)}"
+    binding = _binding(problem, unit, objectives)
+    return Front(unit, binding, int(chosen), rule, dict(searched.tally))
+
+
+def _distinct(problem: DesignProblem, unit: Array) -> Array:
+    rows = zip(*(column.tolist() for column in problem.chosen(unit).values()), strict=True)
+    return unit[list({row: index for index, row in enumerate(rows)}.values())]
+
+
+def _binding(problem: DesignProblem, unit: Array, objectives: Array) -> list[list[str]]:
+    """What stops a small step from each design, along any one variable."""
+    found: list[dict[str, None]] = [{} for _ in unit]
+    bounds: list[list[str]] = [[] for _ in unit]
+    labels = [constraint.text for constraint in problem.constraints]
+    labels += [f"the model's limit on {lim.name}" for lim in problem.limits(problem.nominal(unit))]
+    for axis, (name, variable) in enumerate(problem.variables.items()):
+        steps = variable.neighbours(unit[:, axis])
+        moved = np.tile(unit, (len(steps), 1))
+        moved[:, axis] = np.concatenate(steps)
+        scores, before = problem.score(moved), np.tile(objectives, (len(steps), 1))
+        broken = np.column_stack([scores.gaps, scores.excess]) > 0
+        if isinstance(variable, Continuous):
+            matters = (scores.objectives != before).any(axis=1).reshape(len(steps), -1).any(axis=0)
+            for row in np.flatnonzero(matters & (np.abs(unit[:, axis] - 0.5) > 0.5 - NUDGE)):
+                side = "upper" if unit[row, axis] > 0.5 else "lower"
+                bounds[row].append(f"the {side} bound of {name}")
+        else:  # a step to another choice is large, so it counts only if it would gain
+            broken &= ~(scores.objectives >= before).all(axis=1, keepdims=True)
+        for row, column in np.argwhere(broken):
+            found[row % len(unit)][labels[column]] = None
+    return [[*names, *at_bound] for names, at_bound in zip(found, bounds, strict=True)]
+
+
+def _nearest_miss(
+    problem: DesignProblem, unit: Array, scores: Scores, searched: Searched
+) -> Exception:
+    row = int(np.argmin(violations(scores, searched.scale).clip(0).sum(axis=1)))
+    design = describe_row(problem.chosen(unit), row)
+    if scores.failed[row]:
+        return ModelError(
+            f"{problem.model.name} gave no usable design: at {design}, {scores.reasons[row]}."
+        )
+    if scores.reasons[row]:
+        return EnvelopeError(
+            f"No design lies inside the envelope of {problem.model.name}. At the nearest, "
+            f"{design}: {scores.reasons[row]}."
+        )
+    misses = [
+        f"'{constraint.text}' fails by {with_unit(gap, problem.model.outputs[constraint.gap].unit)}"
+        for constraint, gap in zip(problem.constraints, scores.gaps[row], strict=True)
+        if gap > 0
+    ]
+    limits = problem.limits(problem.nominal(unit[[row]]))
+    misses += [
+        f"{limit.explain(0)}, which a later analysis needs"
+        if limit.broken()[0]
+        else f"the uncertain inputs reach past the model's limit on {limit.name}"
+        for limit, excess in zip(limits, scores.excess[row], strict=True)
+        if excess > 0
+    ]
+    return InfeasibleError(
+        f"No feasible design. At the nearest miss, {design}: {'; '.join(misses)}."
+    )

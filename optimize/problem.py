@@ -1,0 +1,120 @@
+"""Score a population of designs with one call of `evaluate`.
+
+Axes: n designs, d variables, m objectives, c constraints.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sensorforge.arrays import Array, Columns
+from sensorforge.contract import Model
+from sensorforge.optimize.variables import Variable
+from sensorforge.specs import Limit
+from sensorforge.uq.distributions import Distribution
+from sensorforge.uq.inputs import UncertainInputs
+
+# How far into an unbounded distribution's tail the envelope must hold: a normal's 6.4 sigma, so
+# that ten million samples have one chance in a thousand of a stray.
+TAIL = 1e-10
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """`text`, as the user wrote it, holds where the scalar output `gap` is at most 0."""
+
+    text: str
+    gap: str
+
+
+@dataclass(frozen=True)
+class Scores:
+    objectives: Array  # (n, m), all to minimise; NaN where the model gave no value
+    gaps: Array  # (n, c) in SI, at most 0 where a constraint holds; NaN likewise
+    excess: Array  # (n, limits): above 0 where the design or its tolerances leave the envelope
+    failed: Array  # (n,): inside the envelope, yet no finite value
+    reasons: Sequence[str]
+
+    @property
+    def feasible(self) -> Array:
+        return np.asarray((self.gaps <= 0).all(1) & (self.excess <= 0).all(1) & ~self.failed)
+
+
+@dataclass(frozen=True)
+class DesignProblem:
+    """What to optimise. Uncertain inputs stand at their means.
+
+    Attributes:
+        objectives: Scalar outputs, each with 1 to minimise it or -1 to maximise it.
+        guarded: Further outputs that later analyses need, whose envelope must hold too.
+    """
+
+    model: Model
+    variables: Mapping[str, Variable]
+    inputs: UncertainInputs
+    objectives: Mapping[str, int]
+    constraints: Sequence[Constraint] = ()
+    guarded: Sequence[str] = ()
+    correlated: frozenset[str] = frozenset()
+    _reach: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        for name, dist in self.spreads.items():
+            self._reach[name] = dist.quantile(np.array([TAIL, 1 - TAIL])) - dist.mean
+
+    @property
+    def spreads(self) -> dict[str, Distribution]:
+        tolerances = {n: v.tolerance for n, v in self.variables.items() if v.tolerance}
+        return {**self.inputs.random, **tolerances}
+
+    @property
+    def needed(self) -> list[str]:
+        return [*self.objectives, *(constraint.gap for constraint in self.constraints)]
+
+    def chosen(self, unit: Array) -> Columns:
+        """The variables' values for (n, d) points of the unit cube."""
+        pairs = zip(self.variables.items(), unit.T, strict=True)
+        return {name: variable.decode(column) for (name, variable), column in pairs}
+
+    def nominal(self, unit: Array) -> Columns:
+        """All the inputs, each at its mean."""
+        x = {name: np.array([value]) for name, value in self.inputs.nominal.items()}
+        for name, column in self.chosen(unit).items():
+            tolerance = self.variables[name].tolerance
+            x[name] = column + tolerance.mean if tolerance else column
+        return x
+
+    def limits(self, x: Columns) -> list[Limit]:
+        return self.model.limits(x, [*self.needed, *self.guarded])
+
+    def score(self, unit: Array) -> Scores:
+        x = self.nominal(unit)
+        result = self.model.evaluate(x, self.needed, outside="mask")
+        values = np.array([result[name] for name in self.needed]).T
+        values[~result.valid] = np.nan
+        excess, count = self._excess(x, len(unit)), len(self.objectives)
+        objectives = values[:, :count] * list(self.objectives.values())
+        failed = ~result.valid & (excess <= 0).all(axis=1)
+        return Scores(objectives, values[:, count:], excess, failed, result.reasons)
+
+    def _excess(self, x: Columns, count: int) -> Array:
+        """How far each design passes each limit once its uncertain inputs reach their extremes.
+
+        Bounded and correlated inputs can reach theirs together, so their effects add. The tails
+        of independent unbounded ones add in quadrature.
+        """
+        copies = 1 + 2 * len(self._reach)
+        moved = {
+            name: np.tile(np.broadcast_to(column, count), copies) for name, column in x.items()
+        }
+        for index, (name, reach) in enumerate(self._reach.items()):
+            moved[name] = moved[name].astype(float)
+            moved[name].reshape(copies, count)[1 + 2 * index : 3 + 2 * index] += reach[:, None]
+        sides = [np.broadcast_to(lim.excess(), (2, copies * count)) for lim in self.limits(moved)]
+        excess = np.reshape(sides, (len(sides), 2, copies, count))
+        pairs = excess[:, :, 1:].reshape(len(sides), 2, len(self._reach), 2, count)
+        rise = (pairs.max(axis=3) - excess[:, :, :1]).clip(0)
+        adds = np.array([d.bounded or n in self.correlated for n, d in self.spreads.items()], bool)
+        margin = rise[:, :, adds].sum(axis=2) + np.linalg.norm(rise[:, :, ~adds], axis=2)
+        return np.asarray((excess[:, :, 0] + margin).max(axis=1).T)

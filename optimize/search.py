@@ -1,0 +1,85 @@
+"""Search the unit cube with pymoo: NSGA-II for several objectives, DE for one."""
+
+import itertools
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sensorforge.arrays import Array
+from sensorforge.optimize.problem import DesignProblem, Scores
+from sensorforge.optimize.variables import Discrete
+from sensorforge.parallel import progress
+
+POPULATION = 100
+UNUSABLE = 1e6  # the violation of a design without values: worse than any that has them
+
+
+@dataclass(frozen=True)
+class Searched:
+    """The last population, (n, d), which may hold no feasible design at all."""
+
+    unit: Array
+    scale: Array  # (c,) a typical size of each constraint's gap
+    tally: Counter[str]  # designs "evaluated", "outside_envelope" and "failed"
+
+
+def violations(scores: Scores, scale: Array) -> Array:
+    """(n, c + 2) finite values, at most 0 for a feasible design, and free of units."""
+    usable = np.isfinite(scores.objectives).all(axis=1)
+    envelope = scores.excess.clip(0).sum(axis=1)
+    return np.column_stack([np.nan_to_num(scores.gaps / scale), envelope, UNUSABLE * ~usable])
+
+
+def search(
+    problem: DesignProblem, seed: int, population: int | None, generations: int | None
+) -> Searched:
+    """Run the search. A space of discrete variables that is no larger than it is tried in full."""
+    size, population = len(problem.variables), population or POPULATION
+    generations = generations or min(30 + 35 * size, 500)
+    tally: Counter[str] = Counter(evaluated=0, outside_envelope=0, failed=0)
+
+    def score(unit: Array) -> Scores:
+        scores = problem.score(unit)
+        outside, failed = int((scores.excess > 0).any(axis=1).sum()), int(scores.failed.sum())
+        tally.update(evaluated=len(unit), outside_envelope=outside, failed=failed)
+        return scores
+
+    levels = [v.positions() for v in problem.variables.values() if isinstance(v, Discrete)]
+    if len(levels) == size and math.prod(map(len, levels)) <= population * generations:
+        every = np.array(list(itertools.product(*levels)))
+        return Searched(every, _typical(score(every).gaps), tally)
+
+    from pymoo.algorithms.moo.nsga2 import NSGA2  # slow to import
+    from pymoo.algorithms.soo.nonconvex.de import DE
+    from pymoo.core.problem import Problem
+    from pymoo.operators.sampling.lhs import LHS
+
+    single = len(problem.objectives) == 1
+    # NSGA-II finds duplicates by comparing all pairs; the front is cleared of them once, later.
+    algorithm: Any = (
+        DE(population, variant="DE/rand/1/bin", CR=0.7, F=(0.4, 0.9), sampling=LHS(criterion=None))
+        if single
+        else NSGA2(population, sampling=LHS(criterion=None), eliminate_duplicates=False)
+    )
+    counts = {"n_obj": len(problem.objectives), "n_ieq_constr": len(problem.constraints) + 2}
+    box = Problem(n_var=size, xl=0.0, xu=1.0, **counts)
+    algorithm.setup(box, termination=("n_gen", generations), seed=seed)
+    scale = None
+    for _ in progress(range(generations), "Searching"):
+        offspring = algorithm.ask()
+        scores = score(offspring.get("X"))
+        scale = _typical(scores.gaps) if scale is None else scale
+        offspring.set(F=np.nan_to_num(scores.objectives), G=violations(scores, scale))
+        offspring.set("H", np.empty((len(offspring), 0)))
+        algorithm.tell(infills=offspring)
+        if np.ptp(algorithm.pop.get("X"), axis=0).max() < 1e-9:
+            break
+    return Searched(algorithm.pop.get("X"), np.asarray(scale), tally)
+
+
+def _typical(gaps: Array) -> Array:
+    sizes = [np.abs(column[np.isfinite(column) & (column != 0)]) for column in gaps.T]
+    return np.array([np.median(size) if size.size else 1.0 for size in sizes])

@@ -1,0 +1,1 @@
+"""Uncertainty for any Model: Monte Carlo, dropout spread and Sobol indices."""
