@@ -1,0 +1,1 @@
+"""Jobs that span the other folders: studies, reports and the command line."""

@@ -1,0 +1,57 @@
+"""Find a Model: a bundled one, a model file, a solver, or a user's function."""
+
+import os
+from collections.abc import Iterable
+from importlib.resources import files
+from pathlib import Path
+
+from sensorforge.contract import Model
+from sensorforge.errors import unknown_name
+from sensorforge.function import load_function
+from sensorforge.physics.reference import Solver, SolverModel
+from sensorforge.physics.sensor import sensor_names
+from sensorforge.surrogates.modelfile import ModelFile
+from sensorforge.surrogates.surrogate import Surrogate
+
+
+def load(name: str | os.PathLike[str], device: str = "auto") -> Surrogate:
+    """A surrogate, by its bundled name or the path of a model file.
+
+    Args:
+        device: "cpu", "cuda", or "auto" for a GPU where there is one.
+    """
+    if isinstance(name, str) and name in sensor_names():
+        return Surrogate(ModelFile.open(asset(name, "model.h5")), device)
+    if isinstance(name, str) and name.isidentifier() and not Path(name).is_file():
+        raise unknown_name("model", name, sensor_names())
+    return Surrogate(ModelFile.open(Path(name)), device)
+
+
+def reference(
+    name: str, cache: str | os.PathLike[str] | None = None, workers: int | None = None
+) -> SolverModel:
+    """The real solver of a bundled sensor, with the same corrections as its surrogate.
+
+    Args:
+        cache: A folder in which to keep finished runs for later calls.
+        workers: Runs at a time; by default, one per core.
+    """
+    surrogate = load(name, "cpu")
+    solver = Solver(surrogate.sensor, Path(cache) if cache else None, workers)
+    return SolverModel(solver, surrogate.anchor)
+
+
+def find_model(text: str, folder: Path, offered: Iterable[str] = ()) -> Model:
+    """A bundled name, a model file or "file.py:function", with paths relative to `folder`."""
+    file, _, function = text.rpartition(":")
+    if file.endswith(".py"):
+        return load_function(folder / file, function, offered)
+    is_file = text not in sensor_names() and not (
+        text.isidentifier() and not (folder / text).is_file()
+    )
+    return load(folder / text if is_file else text)
+
+
+def asset(*parts: str) -> Path:
+    """The path of a bundled file."""
+    return Path(str(files("sensorforge.assets").joinpath(*parts)))

@@ -1,0 +1,184 @@
+"""Read a delimited table as people save it, and write one that any spreadsheet opens safely."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from sensorforge.arrays import Array, blocks
+from sensorforge.errors import InputError
+from sensorforge.files import atomic, read_text
+from sensorforge.units import NUMBER, is_unit
+
+MAX_TABLE_BYTES = 300e6
+SEPARATORS = (",", ";", "\t", "|")
+HEADER_WITHIN = 50  # lines
+
+_HEADING = re.compile(r"(.*?)\s*(?:\[(.*)\]|\((.*)\))", re.DOTALL)
+_NO_UNIT = ("", "-", "1", "–")
+_PLAIN_NUMBER = re.compile(rf"[-+]?{NUMBER}")
+# Reads as a decimal with one mark, and as thousands with the other: 1,002 or 1.002.
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPING = re.compile(r"(?<=\d)[ \xa0\u202f'’](?=\d{3}(?!\d))")
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    name: str  # the heading without its unit, in lower case, with underscores
+    unit: str
+    cells: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Column]
+    lines: list[int]  # where each row stands in the file
+    separator: str
+
+    def decimal_mark(self, numeric: list[Column]) -> str:
+        """ "." or ",", from the cells of these columns that can be read only one way."""
+        marked = [column for column in numeric if "," in "".join(column.cells)]
+        if not marked and self.separator != ";":
+            return "."
+        unsure = None
+        for column in (*marked, *numeric):
+            for line, cell in zip(self.lines, column.cells, strict=True):
+                marks = re.findall("[.,]", cell)
+                if _AMBIGUOUS.fullmatch(cell):
+                    unsure = unsure or f"line {line}: '{cell}' in '{column.heading}'"
+                elif marks and marks.count(marks[-1]) == 1:
+                    return str(marks[-1])
+        if unsure:
+            raise InputError(
+                f"{unsure} could hold a decimal mark or a thousands separator. "
+                "Pass --decimal . or --decimal ,"
+            )
+        return "."
+
+    def numbers(self, column: Column, mark: str) -> Array:
+        """(n,) values of a column as written, in its own unit."""
+        if mark == "." and "_" not in "".join(column.cells):
+            try:
+                return np.array(column.cells, dtype=float)
+            except ValueError:
+                pass  # read it cell by cell, to name the one at fault
+        values = [read_number(cell, mark) for cell in column.cells]
+        if None in values:
+            row = values.index(None)
+            cell = column.cells[row]
+            fault = f"holds '{cell}', which is not a number with '{mark}' as its decimal mark"
+            raise InputError(
+                f"line {self.lines[row]}: '{column.heading}' {fault if cell else 'is empty'}."
+            )
+        return np.array(values, dtype=float)
+
+
+def read_number(cell: str, mark: str) -> float | None:
+    """The number in a cell, with thousands separators only where they are well placed."""
+    other, text = "," if mark == "." else ".", _GROUPING.sub("", cell).replace("−", "-")
+    if other in text:
+        grouped = rf"[-+]?[1-9]\d{{0,2}}(?:[{other}]\d{{3}})+(?:[{mark}]\d*)?"
+        # Among decimal commas, a lone 1.002 is as likely typed by hand as it is a thousand.
+        if not re.fullmatch(grouped, text) or (other == "." and _AMBIGUOUS.fullmatch(text)):
+            return None
+    text = text.replace(other, "").replace(mark, ".")
+    return float(text) if _PLAIN_NUMBER.fullmatch(text) else None
+
+
+def read_table(path: Path, is_wanted: Callable[[str], bool]) -> Table | None:
+    """Read the table whose header is the line that names most of the wanted columns.
+
+    Titles above it, blank rows, comment lines and a row of units below it are understood.
+    Returns None if no line names any.
+    """
+    text = read_text(path, MAX_TABLE_BYTES)
+    try:
+        score, separator, start = _find_header(text, is_wanted)
+        if not score[0]:
+            return None
+        reader = csv.reader(
+            islice(io.StringIO(text), start, None), delimiter=separator, skipinitialspace=True
+        )
+        header, rows, lines = [cell.strip() for cell in next(reader)], [], []
+        for row in reader:
+            if "".join(row).strip() and not (len(row) < len(header) and row[0].startswith("#")):
+                rows.append(row)
+                lines.append(start + reader.line_num)
+    except csv.Error as error:
+        raise InputError(f"{path} is not a delimited table: {error}") from None
+    width, named = len(header), max(i for i, cell in enumerate(header) if cell) + 1
+    for line, row in zip(lines, rows, strict=True):
+        if len(row) != named:
+            if len(row) < named or "".join(row[named:]).strip():
+                raise InputError(f"{path}, line {line}: {len(row)} cells under {named} headings.")
+            del row[width:]
+    cells = [[row[i].strip() for row in rows] for i in range(named)]
+    columns = [_column(heading, body) for heading, body in zip(header, cells, strict=False)]
+    columns = [column for column in columns if column.heading or any(column.cells)]
+    if rows and _is_unit_row([c.cells[0] for c in columns if is_wanted(c.name)]):
+        units = [_bare(column.cells[0]) for column in columns]
+        columns = [
+            _column(f"{c.heading} [{unit}]" if unit else c.heading, c.cells[1:])
+            for c, unit in zip(columns, units, strict=True)
+        ]
+        lines = lines[1:]
+    if not lines:
+        raise InputError(f"{path} has a header but no rows.")
+    return Table(columns, lines, separator)
+
+
+def write_table(path: Path, headings: list[str], columns: list[Array | Sequence[str]]) -> None:
+    """Write a CSV file in one step. Numbers keep every digit; NaN is an empty cell."""
+    with atomic(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(_cells(headings))
+        for rows in blocks(len(columns[0]), 50_000):
+            writer.writerows(zip(*(_cells(column[rows]) for column in columns), strict=True))
+
+
+def _cells(values: Array | Sequence[str]) -> Iterable[object]:
+    if isinstance(values, np.ndarray):
+        cells = values.astype(object)
+        cells[values != values] = ""
+        return list(cells)
+    # A spreadsheet would run text that starts like a formula.
+    risky = ("=", "+", "-", "@", "\t", "\r")
+    return [
+        f"'{c}" if c.startswith(risky) and not _PLAIN_NUMBER.fullmatch(c) else c for c in values
+    ]
+
+
+def _find_header(text: str, is_wanted: Callable[[str], bool]) -> tuple[tuple[int, int], str, int]:
+    best = ((0, 0), ",", 0)
+    for start, line in enumerate(islice(io.StringIO(text), HEADER_WITHIN)):
+        for separator in SEPARATORS:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            wanted = sum(is_wanted(_column(cell.strip(), []).name) for cell in cells)
+            if (score := (wanted, sum(map(bool, cells)))) > best[0] and wanted:
+                best = (score, separator, start)
+    return best
+
+
+def _column(heading: str, cells: Sequence[str]) -> Column:
+    found = _HEADING.fullmatch(heading)
+    name, unit = (found[1], _bare(found[2] or found[3] or "")) if found else (heading, "")
+    return Column(heading, re.sub(r"[\s-]+", "_", name.lstrip("# ").lower()), unit, cells)
+
+
+def _bare(unit: str) -> str:
+    unit = unit.strip()
+    unit = unit[1:-1].strip() if unit[:1] + unit[-1:] in ("[]", "()") else unit
+    return "" if unit in _NO_UNIT else unit
+
+
+def _is_unit_row(cells: list[str]) -> bool:
+    if any(_PLAIN_NUMBER.fullmatch(cell) and cell != "1" for cell in cells):
+        return False
+    units = [_bare(cell) for cell in cells]
+    return any(cell not in ("", "1") for cell in cells) and all(not u or is_unit(u) for u in units)

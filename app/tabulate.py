@@ -1,0 +1,130 @@
+"""Evaluate a model for each row of a table."""
+
+import difflib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from sensorforge.app.study_inputs import match_choice
+from sensorforge.app.tables import Column, Table, read_number, read_table, write_table
+from sensorforge.arrays import Array, Columns
+from sensorforge.contract import Model, Outside
+from sensorforge.errors import EnvelopeError, InputError, located
+from sensorforge.specs import Input
+from sensorforge.units import is_quantity, to_si
+
+
+def evaluate_table(
+    model: Model,
+    source: Path,
+    target: Path,
+    *,
+    outputs: list[str] | None = None,
+    outside: Outside = "raise",
+    decimal: str | None = None,
+    keep: Sequence[str] = (),
+) -> list[str]:
+    """Write `source` with output columns added, in SI, and return notes on what was done.
+
+    Args:
+        decimal: The decimal mark, where the table leaves it in doubt.
+        keep: Headings to carry through although they look like a misspelt input.
+    """
+    names = {name.lower(): name for name in model.inputs}
+    table = read_table(source, names.__contains__)
+    if table is None:
+        raise InputError(f"{source}: no column is named for an input: {', '.join(model.inputs)}.")
+    with located(str(source)):
+        given = _input_columns(table, names, keep)
+        numeric = [c for name, c in given.items() if _is_numeric(model.inputs[name], c)]
+        mark = decimal or table.decimal_mark(numeric)
+        written = {column.heading: table.numbers(column, mark) for column in numeric}
+        x = {
+            n: _values(table, c, model.inputs[n], written.get(c.heading)) for n, c in given.items()
+        }
+        if fields := [n for n in outputs or () if n in model.outputs and model.outputs[n].is_field]:
+            raise InputError(f"{fields[0]} is a field, which does not fit in a table.")
+        result = model.evaluate(x, outputs, outside="mask" if outside == "raise" else outside)
+        invalid = np.flatnonzero(~result.valid)
+        if invalid.size and outside == "raise":
+            first = "; ".join(f"line {table.lines[r]}: {result.reasons[r]}" for r in invalid[:3])
+            raise EnvelopeError(
+                f"{invalid.size:,} of {len(table.lines):,} rows have no valid result. {first}. "
+                "Pass --outside mask to write the rest, or fewer --outputs."
+            )
+
+    added = _output_columns(model, result.columns)
+    headings, columns = list(added), list[Array | Sequence[str]](added.values())
+    if outside != "raise":
+        headings += ["valid", "reason"]
+        columns += [result.valid, list(result.reasons)]
+    taken = {heading.split(" [")[0].lower() for heading in headings}
+    carried = [_as_text(column, mark) for column in table.columns]
+    own = [f"given {c.heading}" if c.name in taken else c.heading for c in table.columns]
+    write_table(target, own + headings, [*carried, *columns])
+
+    notes = [f"Wrote {len(table.lines):,} rows to {target}."]
+    if defaults := [name for name in model.inputs if name not in given]:
+        notes.append(f"Not in the table, so at their defaults: {', '.join(defaults)}.")
+    if invalid.size:
+        notes.append(f"{invalid.size:,} rows are not valid; the column 'reason' says why.")
+    return notes
+
+
+def _input_columns(table: Table, names: dict[str, str], keep: Sequence[str]) -> dict[str, Column]:
+    given: dict[str, Column] = {}
+    for column in table.columns:
+        if column.name in names:
+            if names[column.name] in given:
+                raise InputError(f"two columns are named '{column.name}'.")
+            given[names[column.name]] = column
+    # A misspelt input would otherwise be carried through, and its default used in silence.
+    missing = [key for key, name in names.items() if name not in given]
+    for column in table.columns:
+        if column.name and column.name not in names and not {column.heading, column.name} & {*keep}:
+            words = set(column.name.split("_"))
+            close = difflib.get_close_matches(column.name, missing, n=1, cutoff=0.75)
+            close += [key for key in missing if words <= {*key.split("_")} or key in words]
+            if close:
+                raise InputError(
+                    f"the column '{column.heading}' is not an input. Did you mean "
+                    f"'{names[close[0]]}'? If not, pass --keep '{column.heading}'."
+                )
+    return given
+
+
+def _is_numeric(spec: Input, column: Column) -> bool:
+    if spec.unit is None and spec.choices is None:
+        return any(map(is_quantity, column.cells))
+    return spec.choices is None
+
+
+def _values(table: Table, column: Column, spec: Input, written: Array | None) -> Array:
+    if written is not None:
+        with located(f"column '{column.heading}'"):
+            return to_si(written, column.unit, spec.unit) if column.unit else written
+    if spec.choices is None:
+        return np.array(column.cells)
+    choices = {}
+    for cell in dict.fromkeys(column.cells):
+        with located(f"line {table.lines[column.cells.index(cell)]}, '{column.heading}'"):
+            choices[cell] = match_choice(cell, spec.choices)
+    return np.array([choices[cell] for cell in column.cells])
+
+
+def _as_text(column: Column, mark: str) -> Sequence[str]:
+    """A carried column as it was, but with decimal points, like the rest of the new file."""
+    if mark == "." or any(cell and read_number(cell, mark) is None for cell in column.cells):
+        return column.cells
+    return [cell.replace(".", "").replace(",", ".") for cell in column.cells]
+
+
+def _output_columns(model: Model, result: Columns) -> Columns:
+    columns = {}
+    for name, values in result.items():
+        unit = f" [{model.outputs[name].unit}]" if model.outputs[name].unit else ""
+        flat = values.reshape(len(values), -1)
+        for index, column in enumerate(flat.T):
+            columns[f"{name}[{index}]{unit}" if values.ndim > 1 else name + unit] = column
+    return columns

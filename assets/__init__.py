@@ -1,0 +1,1 @@
+"""Bundled models with their test data and recipes, and example studies."""
