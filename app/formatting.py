@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 # SI unit: (the least size for it, factor, shown unit), largest first.
-_SCALES = {
+_SCALES: dict[str, list[tuple[float, float, str]]] = {
     "m": [(1, 1.0, "m"), (1e-5, 1e3, "mm"), (0, 1e6, "µm")],
     "Pa": [(1e6, 1e-6, "MPa"), (1e3, 1e-3, "kPa"), (0, 1.0, "Pa")],
     "Pa*s": [(1, 1.0, "Pa*s"), (0, 1e3, "mPa*s")],
@@ -14,8 +14,9 @@ _SCALES = {
 def scale_for(size: float, unit: str | None) -> tuple[float, str]:
     """A factor and a unit that suit values of about this size."""
     options = _SCALES.get(unit or "", []) if size else []
-    factor, shown = next(((f, u) for least, f, u in options if abs(size) >= least), (1.0, unit))
-    return factor, (shown or "").replace("*", "·").replace("^2", "²").replace("^3", "³")
+    fitting = [(factor, shown) for least, factor, shown in options if abs(size) >= least]
+    factor, shown = fitting[0] if fitting else (1.0, unit or "")
+    return factor, shown.replace("*", "·").replace("^2", "²").replace("^3", "³")
 
 
 def quantity(value: Any, unit: str | None = None) -> str:
@@ -31,6 +32,13 @@ def quantity(value: Any, unit: str | None = None) -> str:
         if 1e4 <= abs(scaled) < 1e9
         else f"{scaled:.5g} {shown}".strip()
     )
+
+
+def distribution_text(table: dict[str, Any], unit: str | None) -> str:
+    """Such as "normal: mean 50 mm, std 0.1 mm"."""
+    given = [(key, value) for key, value in table.items() if key != "dist"]
+    shown = (f"{key} {quantity(value, '' if key == 'dof' else unit)}" for key, value in given)
+    return f"{table['dist']}: {', '.join(shown)}"
 
 
 def spread_texts(spread: dict[str, Any], unit: str | None) -> dict[str, str]:

@@ -94,7 +94,8 @@ def _with_problem(plan: Plan, table: Optimize) -> Plan:
         raise InputError("no input is free. Give one a range, like { design = [0.4, 0.7] }.")
     if table.recommend is not None and table.recommend not in objectives:
         raise unknown_name("objective to recommend by", table.recommend, objectives)
-    model, constraints = plan.model.with_scalars(objectives), []
+    model = plan.model.with_scalars(objectives)
+    constraints: list[Constraint] = []
     for text in table.constraints:
         for gap in parse_constraint(text, model.outputs):
             require_scalar(text, gap.spec)

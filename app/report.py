@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from sensorforge.app import figures
-from sensorforge.app.formatting import quantity, spread_texts
+from sensorforge.app.formatting import distribution_text, quantity, spread_texts
 from sensorforge.app.summary import answer, error_rows, verdicts
 from sensorforge.arrays import Columns
 from sensorforge.contract import Inputs, Model
@@ -89,5 +89,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(quantity=quantity, spread_texts=spread_texts)
+    environment.globals.update(
+        distribution_text=distribution_text, quantity=quantity, spread_texts=spread_texts
+    )
     return environment

@@ -80,13 +80,14 @@ def _execute(plan: Plan) -> StudyResult:
     design: dict[str, Value] = {}
     if plan.problem:
         data["optimize"], design = _search(plan, plan.problem)
-    inputs, samples = plan.at(design), {}
+    inputs = plan.at(design)
+    samples: Columns = {}
     analysed = list(dict.fromkeys(name for names in plan.analysed.values() for name in names))
     # The design itself must be valid; the other outputs may have narrower envelopes.
     if not plan.problem:
         model.evaluate(inputs.nominal, analysed or [*plan.reported[:1], *study.outputs])
     data["nominal"] = _tabulate(plan, model.complete(inputs.nominal))[0]
-    data["uncertain_inputs"] = {name: dist.description for name, dist in inputs.random.items()}
+    data["uncertain_inputs"] = {name: dist.table for name, dist in inputs.random.items()}
     data["checks"] = [asdict(check) for check in model.checks(inputs.nominal)]
     data["comparisons"] = {
         method: {name: values[0] for name, values in columns.items() if np.isfinite(values[0])}
@@ -124,7 +125,7 @@ def _search(plan: Plan, problem: DesignProblem) -> tuple[dict[str, Any], dict[st
     for row, design in enumerate(designs):
         design["variables"] = {name: column[row].item() for name, column in chosen.items()}
         design["binding"] = front.binding[row]
-    recommended = designs[front.recommended] | {"rule": front.rule}
+    recommended: dict[str, Any] = designs[front.recommended] | {"rule": front.rule}
     senses = {n: "minimize" if sign > 0 else "maximize" for n, sign in problem.objectives.items()}
     found = {"recommended": recommended, "objectives": senses, "search": front.tally}
     return found | {"designs": designs}, recommended["variables"]

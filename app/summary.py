@@ -47,10 +47,12 @@ def verdicts(data: dict[str, Any]) -> list[tuple[str, bool]]:
     """For each topic of the conformity checks, a sentence and whether all of them pass."""
     found = []
     for topic in dict.fromkeys(check["topic"] for check in data["checks"]):
-        failed = [c for c in data["checks"] if c["topic"] == topic and not c["passed"]]
+        checks = [check for check in data["checks"] if check["topic"] == topic]
+        failed = [check for check in checks if not check["passed"]]
         misses = "; ".join(f"needs {c['requirement']}, but has {c['found']}" for c in failed)
-        verdict = f"outside the limits: {misses}" if failed else "within the limits"
-        found.append((f"{topic}: {verdict}.", not failed))
+        verdict = f"outside the limits ({misses})" if failed else "within the limits"
+        notes = "".join(f" {check['note']}" for check in checks if check["note"])
+        found.append((f"{topic}: {verdict}.{notes}", not failed))
     return found
 
 

@@ -1,6 +1,6 @@
 """From a search to an answer: the trade-off, a recommended design, and what binds it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,7 +41,18 @@ def optimize(
         InfeasibleError: Naming the constraints that the nearest miss breaks, and by how much.
     """
     searched = search(problem, seed, population, generations)
-    unit = _distinct(problem, searched.unit)
+    unit, tally = searched.unit, searched.tally
+    if recommend and len(problem.objectives) > 1:
+        # NSGA-II spreads its effort along the front; the end that will be built deserves more.
+        alone = replace(
+            problem,
+            objectives={recommend: problem.objectives[recommend]},
+            guarded=[*problem.guarded, *problem.objectives],
+        )
+        end = search(alone, seed, population, generations, start=unit)
+        unit = np.vstack([end.unit[_best(alone, end.unit)], unit])
+        tally.update(end.tally)
+    unit = _distinct(problem, unit)
     scores = problem.score(unit)  # checked afresh, not taken on the optimiser's word
     if not scores.feasible.any():
         raise _nearest_miss(problem, unit, scores, searched)
@@ -62,7 +73,12 @@ def optimize(
         chosen = np.argmin(np.linalg.norm(regret, axis=1))
         rule = f"the best balance of {' and '.join(names)}"
     binding = _binding(problem, unit, objectives)
-    return Front(unit, binding, int(chosen), rule, dict(searched.tally))
+    return Front(unit, binding, int(chosen), rule, dict(tally))
+
+
+def _best(problem: DesignProblem, unit: Array) -> int:
+    scores = problem.score(unit)
+    return int(np.argmin(np.where(scores.feasible, scores.objectives[:, 0], np.inf)))
 
 
 def _distinct(problem: DesignProblem, unit: Array) -> Array:

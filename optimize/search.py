@@ -14,6 +14,7 @@ from sensorforge.optimize.variables import Discrete
 from sensorforge.parallel import progress
 
 POPULATION = 100
+SETTLED = 1e-7  # the width, in the unit cube, of a population that has found its optimum
 UNUSABLE = 1e6  # the violation of a design without values: worse than any that has them
 
 
@@ -34,11 +35,19 @@ def violations(scores: Scores, scale: Array) -> Array:
 
 
 def search(
-    problem: DesignProblem, seed: int, population: int | None, generations: int | None
+    problem: DesignProblem,
+    seed: int,
+    population: int | None,
+    generations: int | None,
+    start: Array | None = None,
 ) -> Searched:
-    """Run the search. A space of discrete variables that is no larger than it is tried in full."""
+    """Run the search, from a Latin hypercube or from the (population, d) designs `start`.
+
+    A space of discrete variables that is no larger than the search is tried in full.
+    """
     size, population = len(problem.variables), population or POPULATION
-    generations = generations or min(30 + 35 * size, 500)
+    single = len(problem.objectives) == 1  # then it stops once settled, so may be given longer
+    generations = generations or min(30 + 35 * size, 500) * (3 if single else 1)
     tally: Counter[str] = Counter(evaluated=0, outside_envelope=0, failed=0)
 
     def score(unit: Array) -> Scores:
@@ -57,27 +66,34 @@ def search(
     from pymoo.core.problem import Problem
     from pymoo.operators.sampling.lhs import LHS
 
-    single = len(problem.objectives) == 1
+    first = LHS(criterion=None) if start is None else start
     # NSGA-II finds duplicates by comparing all pairs; the front is cleared of them once, later.
     algorithm: Any = (
-        DE(population, variant="DE/rand/1/bin", CR=0.7, F=(0.4, 0.9), sampling=LHS(criterion=None))
+        DE(population, variant="DE/rand/1/bin", CR=0.9, F=0.5, sampling=first)
         if single
-        else NSGA2(population, sampling=LHS(criterion=None), eliminate_duplicates=False)
+        else NSGA2(population, sampling=first, eliminate_duplicates=False)
     )
     counts = {"n_obj": len(problem.objectives), "n_ieq_constr": len(problem.constraints) + 2}
     box = Problem(n_var=size, xl=0.0, xu=1.0, **counts)
     algorithm.setup(box, termination=("n_gen", generations), seed=seed)
     scale = None
-    for _ in progress(range(generations), "Searching"):
+    for generation in progress(range(generations), "Searching"):
         offspring = algorithm.ask()
         scores = score(offspring.get("X"))
         scale = _typical(scores.gaps) if scale is None else scale
         offspring.set(F=np.nan_to_num(scores.objectives), G=violations(scores, scale))
         offspring.set("H", np.empty((len(offspring), 0)))
         algorithm.tell(infills=offspring)
-        if np.ptp(algorithm.pop.get("X"), axis=0).max() < 1e-9:
+        if single and generation > 20 and _settled(algorithm.pop, problem.model.rounding):
             break
     return Searched(algorithm.pop.get("X"), np.asarray(scale), tally)
+
+
+def _settled(population: Any, rounding: float) -> bool:
+    """Whether the designs have met, or else (along a flat direction) their scores have."""
+    scores = np.hstack(population.get("F", "CV"))
+    level = np.ptp(scores, axis=0) <= max(rounding, 1e-11) * np.abs(scores).max(axis=0)
+    return bool(level.all() or np.ptp(population.get("X"), axis=0).max() < SETTLED)
 
 
 def _typical(gaps: Array) -> Array:

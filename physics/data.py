@@ -29,12 +29,12 @@ def read_runs(path: Path, model: Model) -> tuple[Columns, int]:
     Returns:
         The columns, and how many runs were left out as marked unconverged.
     """
-    contents, specs = read_data(path), {**model.inputs, **model.outputs}
+    contents, specs = read_data(path), model.specs
     stored = contents.arrays
     with located(str(path)):
-        for role, names in (("inputs", model.inputs), ("outputs", model.outputs)):
-            if not stored.keys() & names.keys():
-                raise InputError(f"holds none of the {role} of {model.name}: {', '.join(names)}.")
+        for role, known in (("inputs", model.inputs), ("outputs", model.outputs)):
+            if not stored.keys() & known.keys():
+                raise InputError(f"holds none of the {role} of {model.name}: {', '.join(known)}.")
         names = [name for name in specs if name in stored]
         count = len(np.atleast_1d(stored[names[0]]))
         keep = stored.get("converged", np.ones(count)).astype(bool)

@@ -34,5 +34,5 @@ def generate(model: SolverModel, inputs: Columns) -> hdf5.Contents:
     columns |= {"converged": result.valid, "failure": np.array(list(result.reasons))}
     for name in dict.fromkeys(name for run in runs for name in run.diagnostics):
         columns[name] = np.array([run.diagnostics.get(name, np.nan) for run in runs], dtype=float)
-    units = {name: spec.unit for name, spec in {**model.inputs, **model.outputs}.items()}
+    units = {name: spec.unit for name, spec in model.specs.items()}
     return hdf5.Contents(columns, units | dict.fromkeys(coordinates, "m"))

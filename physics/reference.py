@@ -45,9 +45,9 @@ class Solver:
     def scalars(self, features: Array) -> Array:
         return np.stack([run.scalars for run in self.runs(features)])
 
-    def fields(self, features: Array) -> Columns:
+    def fields(self, features: Array, names: list[str]) -> Columns:
         runs = self.runs(features)
-        return {name: np.stack([run.fields[name] for run in runs]) for name in runs[0].fields}
+        return {name: np.stack([run.fields[name] for run in runs]) for name in names}
 
     def key(self, row: Array) -> str:
         """Names a run. Rows that differ only by rounding share it."""

@@ -25,8 +25,8 @@ class Source(Protocol):
     def scalars(self, features: Array) -> Array:
         """(n, k) values."""
 
-    def fields(self, features: Array) -> Columns:
-        """(n, *grid[, components]) float32 values by output name, NaN where masked."""
+    def fields(self, features: Array, names: list[str]) -> Columns:
+        """(n, *grid[, components]) float32 by name, NaN where masked; the caller may alter them."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,8 @@ class SensorModel(Model):
 
     @property
     def card(self) -> dict[str, Any]:
-        card = super().card | {"description": self.sensor.description}
+        card = super().card
+        card["description"] = self.sensor.description
         card["envelope"] |= self.sensor.envelope()
         card["provenance"] = {"solver": self.sensor.solver}
         return card

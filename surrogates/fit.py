@@ -40,7 +40,8 @@ def fit(
 ) -> ModelFile:
     """Fit both networks to tables of converged runs. `validation` decides when each stops."""
     features = [sensor.features(runs) for runs in (training, validation)]
-    scalars, fields = zip(sensor.encode(training), sensor.encode(validation), strict=True)
+    encoded = sensor.encode(training), sensor.encode(validation)
+    scalars, fields = [part[0] for part in encoded], [part[1] for part in encoded]
     low, high = features[0].min(axis=0), features[0].max(axis=0)
     scaling = {"centre": (high + low) / 2, "scale": (high - low) / 2}
     specs = {name: sensor.outputs[name] for name in fields[0]}
@@ -68,7 +69,7 @@ def fit(
     def loss(predicted: Tensor, target: Tensor) -> Tensor:
         return torch.stack([relative_l2(predicted[..., s], target[..., s]) for s in slices]).mean()
 
-    network.adapt(y)
+    network.adapt(x, y)
     network.to(choose_device(device))
     history = train(network, (x, y), (x_check, y_check), settings.schedule, loss, checkpoint)
 

@@ -42,20 +42,19 @@ class HybridLayer(nn.Module):
     def __init__(self, width: int, modes: tuple[int, ...]) -> None:
         super().__init__()
         self.spectral = SpectralConv(width, modes)
-        self.depthwise = _CONVOLUTIONS[len(modes) - 1](
-            width, width, kernel_size=3, padding=1, groups=width, bias=False
-        )
+        # The layer's bias lives here, where the kernel adds it for free. On a matrix product it
+        # would cost a pass over the memory.
+        self.depthwise = _CONVOLUTIONS[len(modes) - 1](width, width, 3, padding=1, groups=width)
         # Stored as (in, out): the product then runs a fifth faster than with nn.Linear's layout.
         self.pointwise = nn.Parameter(torch.randn(width, width) / width**0.5)
         self.local = nn.Parameter(torch.randn(width, width) / width**0.5)
-        self.bias = nn.Parameter(torch.zeros(width))
 
     def forward(self, v: Tensor, mixing: Tensor | None = None) -> Tensor:
-        width = v.shape[-1]
-        local = self.depthwise(v.movedim(-1, 1)).movedim(1, -1)
-        total = torch.addmm(self.bias, v.reshape(-1, width), self.pointwise)
-        total.addmm_(local.reshape(-1, width), self.local.to(total.dtype))
-        total = total.view(v.shape)
+        width, flat = v.shape[-1], v.reshape(-1, v.shape[-1])
+        total: Tensor = (
+            self.depthwise(v.movedim(-1, 1)).movedim(1, -1).reshape(-1, width) @ self.local
+        )
+        total = total.addmm_(flat.to(total.dtype), self.pointwise.to(total.dtype)).view(v.shape)
         self.spectral.add_to(total, v, self.spectral.mixing() if mixing is None else mixing)
         return total
 
@@ -75,7 +74,6 @@ class HFNO(nn.Module):
             HybridLayer(width, architecture.modes) for _ in range(architecture.layers)
         )
         self.hidden = nn.Parameter(torch.randn(width, architecture.projection) / width**0.5)
-        self.hidden_bias = nn.Parameter(torch.zeros(architecture.projection))
         self.project = nn.Linear(architecture.projection, outputs)
 
     def forward(self, fields: Tensor, mask: Tensor | None = None) -> Tensor:
@@ -102,14 +100,17 @@ class HFNO(nn.Module):
         for index, mixing in enumerate(mixings, start=1):
             v = gelu(self.layers[index](v, mixing))
         count, *grid, width = v.shape
-        hidden = gelu(torch.addmm(self.hidden_bias, v.view(-1, width), self.hidden))
-        if mask is None:
-            ones = hidden.new_ones(count, 1, hidden.shape[1])
-            mask = nn.functional.dropout(ones, self.architecture.dropout, self.training)
-        weight = (self.project.weight * mask).expand(count, -1, -1)
-        # With the few outputs as rows, this product takes half the time.
-        out = torch.bmm(weight, hidden.view(count, -1, hidden.shape[1]).mT)
-        return out.add_(self.project.bias[:, None]).view(count, -1, *grid).movedim(1, -1)
+        v = gelu(v.view(count, -1, width) @ self.hidden)
+        if mask is None and self.training:
+            mask = nn.functional.dropout(
+                v.new_ones(count, 1, v.shape[2]), self.architecture.dropout
+            )
+        weight = self.project.weight if mask is None else self.project.weight * mask
+        weight = weight.expand(count, -1, -1)
+        # With the few outputs as rows the product takes a third of the time, but its gradient
+        # then needs a slow transpose.
+        out = (v @ weight.mT).mT if v.requires_grad else torch.bmm(weight, v.mT)
+        return out.add_(self.project.bias[:, None]).unflatten(2, grid).movedim(1, -1)
 
 
 def gelu(values: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from sensorforge.surrogates.modelfile import ModelFile
 from sensorforge.surrogates.networks import FieldNet, Folded, ScalarHead
 
 # Values in one layer's activations, per thread. Larger pieces fall out of the cache.
-CPU_PIECE = 2**18
+CPU_PIECE = 2**19
 GPU_PIECE = 2**26
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -57,7 +57,7 @@ class Networks:
 
     def __init__(self, stored: ModelFile, device: str) -> None:
         self.stored, self.device = stored, choose_device(device)
-        self.scaling = stored.part("features")
+        self.scaling, self._channels = stored.part("features"), channel_slices(stored.layout)
 
     @torch.inference_mode()
     def scalars(self, features: Array, mask: Array | None) -> Array:
@@ -68,19 +68,18 @@ class Networks:
         return out.cpu().numpy().T
 
     @torch.inference_mode()
-    def fields(self, features: Array, mask: Array | None) -> Columns:
+    def fields(self, features: Array, names: list[str], mask: Array | None) -> Columns:
         network, folded = self._field_net
         x, gains = scaled(features, self.scaling).to(self.device), self._on_device(mask)
-        layout, slices = self.stored.layout, channel_slices(self.stored.layout)
-        out = {
-            name: torch.empty(len(x), *layout["grid"], *components)
-            for name, components in layout["fields"].items()
-        }
-        for rows in blocks(len(x), self._rows_per_piece(folded.basis[0].numel())):
-            values = network(x[rows], folded, gains)
-            for name, channels in slices.items():
-                out[name][rows] = values[..., channels].view(out[name][rows].shape)
-        return {name: values.numpy() for name, values in out.items()}
+        layout = self.stored.layout
+        out = {n: np.empty((len(x), *network.grid, *layout["fields"][n]), "f4") for n in names}
+        for rows in blocks(len(x), self._rows_per_piece(folded.first.shape[1])):
+            values = network(x[rows], folded, gains).cpu().numpy()
+            for name, target in out.items():
+                piece = target[rows].reshape(*values.shape[:-1], -1)
+                for component in range(piece.shape[-1]):  # far faster than one strided copy
+                    piece[..., component] = values[..., self._channels[name].start + component]
+        return out
 
     @cached_property
     def _head(self) -> ScalarHead:
@@ -89,10 +88,7 @@ class Networks:
     @cached_property
     def _field_net(self) -> tuple[FieldNet, Folded]:
         network = self._restored(new_field_net, "field")
-        folded = network.fold()
-        # The mean is added last, so blanking it now blanks every prediction at no cost.
-        network.mean = network.mean.masked_fill(network.valid == 0, torch.nan)
-        return network, folded
+        return network, network.fold(blank=True)
 
     def _restored(self, build: Callable[[dict[str, Any]], Network], prefix: str) -> Network:
         weights = {name: torch.from_numpy(a) for name, a in self.stored.part(prefix).items()}

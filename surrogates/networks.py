@@ -11,22 +11,23 @@ from sensorforge.surrogates.hfno import HFNO, Architecture, gelu
 
 @dataclass(frozen=True)
 class Folded:
-    """What a FieldNet computes the same way for every row."""
+    """What a FieldNet computes the same way for every row. Each row is then [1, features] @ it."""
 
-    basis: Tensor  # (1 + f, *grid, width): the first layer at zero, and its change per feature
+    first: Tensor  # (1 + f, cells * width): the first layer, before its activation
+    trend: Tensor  # (1 + f, channels * cells)
     mixings: list[Tensor]
 
 
 class FieldNet(nn.Module):
-    """An H-FNO from a few numbers to (n, *grid, channels), as a departure from the mean field.
+    """An H-FNO from a few numbers to (n, *grid, channels), as a departure from a linear trend.
 
-    Its input channels are the features, constant over the grid, and fixed maps: the cell indices,
-    the mask and the mean field. The first layer is affine in them, so it is computed once for a
-    basis and only combined per row.
+    Its input channels are the features, constant over the grid; the cell indices and the mask;
+    and the training fields' mean and least-squares trend in the features. All are affine in the
+    features, and so is the first layer: it is computed once for a basis, and combined per row.
     """
 
-    mean: Tensor
-    spread: Tensor
+    trend: Tensor  # (1 + f, *grid, channels): the field at zero, and its slope in each feature
+    spread: Tensor  # (channels,): the size of what the trend leaves
     valid: Tensor
 
     def __init__(
@@ -34,42 +35,55 @@ class FieldNet(nn.Module):
     ) -> None:
         super().__init__()
         architecture.check(grid)
-        self.features = features
-        self.operator = HFNO(features + len(grid) + 1 + channels, channels, architecture)
-        self.register_buffer("mean", torch.zeros(*grid, channels))
+        self.grid = grid
+        self.operator = HFNO(features + len(grid) + 1 + 2 * channels, channels, architecture)
+        self.register_buffer("trend", torch.zeros(1 + features, *grid, channels))
         self.register_buffer("spread", torch.ones(channels))
         self.register_buffer("valid", torch.ones(*grid, 1))
 
-    def adapt(self, fields: Tensor) -> None:
-        """Take the mask, mean and spread from (n, *grid, channels) training fields."""
+    def adapt(self, features: Tensor, fields: Tensor) -> None:
+        """Take the mask, trend and spread from (n, *grid, channels) training fields."""
+        known, terms = fields.nan_to_num(), _with_one(features)
         self.valid.copy_(fields[0, ..., :1].isfinite())
-        self.mean.copy_(fields.mean(0).nan_to_num())
-        self.spread.copy_((fields - self.mean).square().flatten(0, -2).nanmean(0).sqrt() + 1e-12)
+        self.trend.copy_(torch.tensordot(torch.linalg.pinv(terms), known, 1))
+        self.spread.copy_(_rms(known - torch.tensordot(terms, self.trend, 1)))
 
     def input_fields(self, features: Tensor) -> Tensor:
         """The operator's input: (n, *grid, inputs)."""
-        grid = self.mean.shape[:-1]
-        axes = [torch.linspace(-1, 1, size, device=features.device) for size in grid]
-        mean = self.mean / (self.mean.square().flatten(0, -2).mean(0).sqrt() + 1e-12)
-        fixed = torch.cat(
-            [torch.stack(torch.meshgrid(axes, indexing="ij"), -1), self.valid, mean], -1
-        )
-        constant = features.view(len(features), *[1] * len(grid), -1).expand(-1, *grid, -1)
-        return torch.cat([constant, fixed.expand(len(features), *fixed.shape)], -1)
+        axes = [torch.linspace(-1, 1, size, device=features.device) for size in self.grid]
+        indices, mean = torch.stack(torch.meshgrid(axes, indexing="ij"), -1), self.trend[0]
+        fixed = torch.cat([indices, self.valid, mean / _rms(mean)], -1)
+        constant = features.view(len(features), *[1] * len(self.grid), -1)
+        sloped = torch.tensordot(features, self.trend[1:], 1) / _rms(self.trend[1:])
+        parts = (constant, fixed[None], sloped)
+        return torch.cat([part.expand(len(features), *self.grid, -1) for part in parts], -1)
 
-    def fold(self) -> Folded:
-        points = torch.eye(self.features + 1, device=self.mean.device)[:, 1:].contiguous()
-        first = self.operator.start(self.input_fields(points))
-        return Folded(torch.cat([first[:1], first[1:] - first[:1]]), self.operator.mixings())
+    def fold(self, blank: bool = False) -> Folded:
+        """With `blank`, predictions are NaN in the masked cells, at no cost per row."""
+        points = torch.eye(len(self.trend), device=self.trend.device)[:, 1:].contiguous()
+        first = self.operator.start(self.input_fields(points)).flatten(1)
+        trend = self.trend.masked_fill((self.valid == 0) & blank, torch.nan)
+        basis = torch.cat([first[:1], first[1:] - first[:1]])
+        return Folded(basis, trend.movedim(-1, 1).flatten(1), self.operator.mixings())
 
     def forward(
         self, features: Tensor, folded: Folded | None = None, mask: Tensor | None = None
     ) -> Tensor:
-        folded = folded or self.fold()
-        first = torch.addmm(folded.basis[0].flatten(), features, folded.basis[1:].flatten(1))
-        first = first.view(len(features), *folded.basis.shape[1:])
+        """The result is laid out channel by channel in memory."""
+        folded, terms, count = folded or self.fold(), _with_one(features), len(features)
+        first = (terms @ folded.first).view(count, *self.grid, -1)
         departure = self.operator.finish(first, folded.mixings, mask)
-        return torch.addcmul(self.mean, departure, self.spread)
+        trend = (terms @ folded.trend).view(count, -1, *self.grid).movedim(1, -1)
+        return trend.addcmul_(departure, self.spread)
+
+
+def _with_one(features: Tensor) -> Tensor:
+    return nn.functional.pad(features, (1, 0), value=1.0)
+
+
+def _rms(fields: Tensor) -> Tensor:
+    """(channels,) root mean squares."""
+    return fields.square().flatten(0, -2).mean(0).sqrt() + 1e-12
 
 
 class ScalarHead(nn.Module):

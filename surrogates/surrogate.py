@@ -33,8 +33,8 @@ class NetworkSource:
     def scalars(self, features: Array) -> Array:
         return self.networks().scalars(features, self.head_mask)
 
-    def fields(self, features: Array) -> Columns:
-        return self.networks().fields(features, self.field_mask)
+    def fields(self, features: Array, names: list[str]) -> Columns:
+        return self.networks().fields(features, names, self.field_mask)
 
 
 class Surrogate(SensorModel):

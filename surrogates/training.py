@@ -89,7 +89,7 @@ def train(
         network.train()
         with torch.random.fork_rng([device] if on_gpu else []):
             torch.manual_seed(schedule.seed * 1_000_003 + epoch)
-            for rows in torch.randperm(len(inputs)).split(schedule.batch):
+            for rows in torch.split(torch.randperm(len(inputs)), schedule.batch):
                 with torch.autocast(device.type, enabled=mixed):
                     predicted = network(inputs[rows])
                 optimizer.zero_grad()
@@ -114,7 +114,7 @@ def train(
 def _score(network: nn.Module, data: Pairs, loss: Loss, batch: int) -> float:
     network.eval()
     device = next(network.parameters()).device
-    batches = zip(data[0].split(batch), data[1].split(batch), strict=True)
+    batches = zip(torch.split(data[0], batch), torch.split(data[1], batch), strict=True)
     total = sum(len(x) * float(loss(network(x.to(device)), y.to(device))) for x, y in batches)
     return total / len(data[0])
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from sensorforge.arrays import Array
 from sensorforge.errors import InputError, located, unknown_name
-from sensorforge.units import parse_quantity, with_unit
+from sensorforge.units import parse_quantity
 
 PARAMETERS = {
     "normal": ("mean", "std"),
@@ -23,7 +23,8 @@ PARAMETERS = {
     "arcsine": ("low", "high"),
     "t": ("mean", "scale", "dof"),
 }
-_SPREADS = ("std", "scale")
+_LEVELS = ("mean", "low", "high", "mode")
+_FIXED = "Give a fixed input as a plain value."
 _OPEN = 1e-15  # a probability of exactly 0 or 1 would give an infinite sample
 
 
@@ -31,7 +32,7 @@ _OPEN = 1e-15  # a probability of exactly 0 or 1 would give an infinite sample
 class Distribution:
     """`location + scale * shape`, where `shape` maps probabilities to a standard variable."""
 
-    description: str
+    table: Mapping[str, Any]  # its name as "dist", and its parameters
     mean: float
     location: float
     scale: float
@@ -42,7 +43,9 @@ class Distribution:
         return self.location + self.scale * self.shape(np.clip(probability, _OPEN, 1 - _OPEN))
 
     def shifted(self, offset: float) -> "Distribution":
-        return replace(self, mean=self.mean + offset, location=self.location + offset)
+        levels = {key: self.table[key] + offset for key in _LEVELS if key in self.table}
+        table = {**self.table, **levels}
+        return replace(self, table=table, mean=self.mean + offset, location=self.location + offset)
 
 
 def distribution(
@@ -62,52 +65,45 @@ def distribution(
             if key not in PARAMETERS[kind]:
                 raise unknown_name(f"key of a {kind} distribution", key, PARAMETERS[kind])
             with located(key):
-                step = deviation or key in _SPREADS
+                step = deviation or key not in _LEVELS
                 p[key] = parse_quantity(value, "" if key == "dof" else unit, difference=step)
     if missing := [key for key in PARAMETERS[kind] if key not in p and key != "mode"]:
         raise InputError(f"a {kind} distribution needs {' and '.join(missing)}")
-    shown = [f"{key} {with_unit(p[key], '' if key == 'dof' else unit)}" for key in p]
-    description = f"{kind}: {', '.join(shown)}"
-    return _bounded(kind, p, description) if "low" in p else _unbounded(kind, p, description)
+    return _bounded(kind, p) if "low" in p else _unbounded(kind, p)
 
 
-def _bounded(kind: str, p: dict[str, float], description: str) -> Distribution:
+def _bounded(kind: str, p: dict[str, float]) -> Distribution:
     low, width = p["low"], p["high"] - p["low"]
     if not width > 0:
-        raise InputError(f"low must be below high in {description}. Give a fixed input as a value.")
+        raise InputError(f"low must be below high; got {low:g} and {p['high']:g}. {_FIXED}")
     peak = (p["mode"] - low) / width if "mode" in p else 0.5
     if not 0 <= peak <= 1:
-        raise InputError(f"the mode must lie from low to high in {description}")
+        raise InputError(f"the mode must lie from {low:g} to {p['high']:g}; got {p['mode']:g}")
     shape = {
         "uniform": _inverse("Uniform", lower=0, upper=1),
         "triangular": _inverse("Triangle", lower=0, midpoint=peak, upper=1),
         "arcsine": _inverse("Beta", alpha=0.5, beta=0.5),
     }[kind]
-    return Distribution(description, low + width * (1 + peak) / 3, low, width, shape, True)
+    return Distribution({"dist": kind, **p}, low + width * (1 + peak) / 3, low, width, shape, True)
 
 
-def _unbounded(kind: str, p: dict[str, float], description: str) -> Distribution:
-    mean, spread = p["mean"], p.get("std", p.get("scale", 0.0))
+def _unbounded(kind: str, p: dict[str, float]) -> Distribution:
+    key = PARAMETERS[kind][1]
+    table, mean, spread = {"dist": kind, **p}, p["mean"], p[key]
     if not spread > 0:
-        raise InputError(
-            f"the spread must be above 0 in {description}. Give a fixed input as a value."
-        )
+        raise InputError(f"{key} must be above 0; got {spread:g}. {_FIXED}")
     normal = _inverse("Normal", mu=0, sigma=1)
     if kind == "normal":
-        return Distribution(description, mean, mean, spread, normal, False)
+        return Distribution(table, mean, mean, spread, normal, False)
     if kind == "t":
         if not p["dof"] > 2:
-            raise InputError(
-                f"dof must be above 2, or there is no standard deviation: {description}"
-            )
-        return Distribution(
-            description, mean, mean, spread, _inverse("StudentT", df=p["dof"]), False
-        )
+            raise InputError(f"dof must be above 2 for a finite variance; got {p['dof']:g}")
+        return Distribution(table, mean, mean, spread, _inverse("StudentT", df=p["dof"]), False)
     if not mean > 0:
-        raise InputError(f"the mean must be above 0 in {description}")
+        raise InputError(f"a lognormal's mean must be above 0; got {mean:g}")
     sigma = math.sqrt(math.log1p((spread / mean) ** 2))
     median = mean * math.exp(-(sigma**2) / 2)
-    return Distribution(description, mean, 0, median, lambda u: np.exp(sigma * normal(u)), False)
+    return Distribution(table, mean, 0, median, lambda u: np.exp(sigma * normal(u)), False)
 
 
 def _inverse(family: str, **parameters: float) -> Callable[[Array], Array]:

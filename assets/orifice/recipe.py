@@ -29,8 +29,8 @@ from sensorforge.surrogates.training import Schedule
 from sensorforge.surrogates.validation import validate
 
 SETTINGS = Settings(
-    Architecture(width=16, modes=(8, 8), layers=3, projection=32, dropout=0.1),
-    Schedule(epochs=100, batch=4, rate=5e-3, mixed_precision=False),
+    Architecture(width=16, modes=(6, 6), layers=2, projection=16, dropout=0.1),
+    Schedule(epochs=150, batch=4, rate=8e-3, mixed_precision=False),
     head=(32, 32),
     regression=Regression(iterations=12_000, dropout_weight=0.03),
 )
@@ -56,10 +56,11 @@ def splits() -> dict[str, Array]:
 def build(work: Path, out: Path) -> None:
     """Solve, train, calibrate and only then test. Write model.h5, test.h5 and runs.csv."""
     solver = Solver(SENSOR, work / "runs")
+    bare = SolverModel(solver, anchor=None)  # no corrected outputs until there is a head
     inputs = {name: SENSOR.place(unit) for name, unit in splits().items()}
-    tables = {name: generate(SolverModel(solver, None), x).arrays for name, x in inputs.items()}
+    tables = {name: generate(bare, x).arrays for name, x in inputs.items()}
     runs = {name: take(table, table["converged"]) for name, table in tables.items()}
-    _write_runs(out / "runs.csv", tables)
+    _write_runs(out / "runs.csv", tables, bare)
 
     stored = fit(SENSOR, runs["training"], runs["validation"], SETTINGS, work / "checkpoint.pt")
     margins = calibrate(Surrogate(stored), runs["validation"], runs["calibration"])
@@ -82,9 +83,9 @@ def build(work: Path, out: Path) -> None:
     stored.save(out / "model.h5")
 
 
-def _write_runs(path: Path, tables: dict[str, Columns]) -> None:
+def _write_runs(path: Path, tables: dict[str, Columns], model: SolverModel) -> None:
     """Every run's scalars, converged or not, to ten digits."""
-    first, specs = tables["training"], {**SENSOR.inputs, **SENSOR.outputs}
+    first, specs = tables["training"], model.specs
     headings = ["split"]
     columns: list[Array | Sequence[str]] = [[n for n, t in tables.items() for _ in t["beta"]]]
     for name in (name for name, values in first.items() if values.ndim == 1):
@@ -99,7 +100,7 @@ def _write_runs(path: Path, tables: dict[str, Columns]) -> None:
 
 def _rounded(field: Array) -> Array:
     fraction, exponent = np.frexp(field)
-    return np.ldexp(np.round(fraction * 2**KEPT_BITS), exponent - KEPT_BITS).astype(np.float32)
+    return np.asarray(np.ldexp(np.round(fraction * 2**KEPT_BITS), exponent - KEPT_BITS), "f4")
 
 
 if __name__ == "__main__":

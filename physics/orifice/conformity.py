@@ -1,5 +1,7 @@
 """Judge one orifice design against ISO 5167-2, and against cavitation."""
 
+from dataclasses import replace
+
 from sensorforge.arrays import Columns
 from sensorforge.contract import Model
 from sensorforge.physics.orifice import iso5167
@@ -17,18 +19,26 @@ def design_checks(x: Columns, model: Model) -> list[Check]:
     flow = Flow.of(x)
     reynolds = Limit("Reynolds number", flow.reynolds, low=iso5167.lowest_reynolds(flow)[0])
     checks = [_as_check(limit) for limit in (*iso5167.geometry_limits(flow), reynolds)]
-    within = bool(iso5167.applies(flow)[0])
-    if within:
-        stated = f"±{100 * iso5167.cd_uncertainty(flow)[0]:.2f} %, not included in the spread"
-        checks.append(Check(iso5167.NAME, "the standard's own uncertainty of Cd", stated, True))
-    return checks + _fluid_checks(x, model)
+    note = "Cd rests on the solver here; its own uncertainty is not in the figures above."
+    if iso5167.applies(flow)[0]:
+        note = (
+            f"Its own uncertainty of Cd, ±{100 * iso5167.cd_uncertainty(flow)[0]:.2f} % "
+            "(twice that on dp), is not in the figures above."
+        )
+    return [*checks[:-1], replace(checks[-1], note=note), *_fluid_checks(x, model)]
 
 
 def _as_check(limit: Limit) -> Check:
     scale, unit = (1e3, " mm") if limit.unit == "m" else (1, "")
-    low, high, found = (f"{v * scale:,.7g}" for v in (limit.low, limit.high, limit.values[0]))
+    passed = not limit.broken()[0]
+    low, high, found = (
+        f"{value * scale:,.0f}"
+        if value * scale >= 1e4
+        else f"{value * scale:,.{4 if passed else 7}g}"
+        for value in (limit.low, limit.high, limit.values[0])
+    )
     bounds = f"at least {low}" if high == "inf" else f"from {low} to {high}"
-    return Check(iso5167.NAME, f"{limit.name} {bounds}{unit}", found + unit, not limit.broken()[0])
+    return Check(iso5167.NAME, f"{limit.name} {bounds}{unit}", found + unit, passed)
 
 
 def _fluid_checks(x: Columns, model: Model) -> list[Check]:

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from sensorforge.arrays import Array
-from sensorforge.physics.orifice import iso5167, readings
+from sensorforge.physics.orifice import iso5167
 from sensorforge.physics.orifice.flow import Flow
 
 LAMINAR_REYNOLDS = 1000.0  # no correction below this
@@ -32,8 +32,10 @@ def nearest_standard(flow: Flow) -> Flow:
     return replace(flow, **changed) if changed else flow
 
 
-def log_corrections(flow: Flow, nearest: Flow, anchored: Array) -> tuple[Array, Array]:
-    """What to add to ln Cd and to ln loss, given the anchor's scalars for `nearest`."""
+def log_corrections(
+    flow: Flow, nearest: Flow, anchor_cd: Array, anchor_loss: Array
+) -> tuple[Array, Array]:
+    """What to add to ln Cd and to ln loss, given the anchor's two logarithms for `nearest`."""
     cd = iso5167.discharge_coefficient(nearest)
     loss = iso5167.loss_ratio(nearest.beta, cd) / np.square(cd)
     weight: Array | float = 1.0
@@ -42,8 +44,8 @@ def log_corrections(flow: Flow, nearest: Flow, anchored: Array) -> tuple[Array, 
         share = np.clip(np.log(flow.reynolds / LAMINAR_REYNOLDS) / span, 0, 1)
         weight = np.square(share) * (3 - 2 * share)
     return (
-        weight * (np.log(cd) - readings.log_cd(anchored, nearest)),
-        weight * (np.log(loss) - anchored[:, readings.LOG_LOSS]),
+        weight * (np.log(cd) - anchor_cd),
+        weight * (np.log(loss) - anchor_loss),
     )
 
 

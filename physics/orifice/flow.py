@@ -34,8 +34,10 @@ class Flow:
 
     def features(self) -> Array:
         """(n, 3): beta, ln Re and ln thickness. Above the solver's range, Re stays at its top."""
-        logs = np.log(np.minimum(self.reynolds, REYNOLDS[1])), np.log(self.thickness)
-        return np.stack(np.broadcast_arrays(self.beta, *logs)).T
+        columns = self.beta, np.log(np.minimum(self.reynolds, REYNOLDS[1])), np.log(self.thickness)
+        features = np.empty((3, np.broadcast(*columns).size))
+        features[0], features[1], features[2] = columns
+        return features.T
 
 
 def ideal_dp(x: Columns) -> Array:

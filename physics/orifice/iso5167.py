@@ -46,7 +46,7 @@ def cd_uncertainty(flow: Flow) -> Array:
     beta = flow.beta
     percent = np.where(beta <= 0.6, 0.5, 1.667 * beta - 0.5)
     small_pipe = 0.9 * (0.75 - beta) * np.maximum(2.8 - flow.diameter / 0.0254, 0)
-    return np.asarray(percent + small_pipe + 0.5 * ((beta > 0.5) & (flow.reynolds < 1e4))) / 100
+    return np.asarray((percent + small_pipe + 0.5 * ((beta > 0.5) & (flow.reynolds < 1e4))) / 100)
 
 
 def lowest_reynolds(flow: Flow) -> Array:

@@ -74,7 +74,8 @@ class Orifice(Sensor):
     def solve(self, features: Array) -> Run:
         from sensorforge.physics.orifice.solver import solve  # SciPy is slow to import
 
-        beta, reynolds, thickness = float(features[0]), *np.exp(features[1:]).tolist()
+        beta = float(features[0])
+        reynolds, thickness = np.exp(features[1:]).tolist()
         try:
             solution = solve(beta, reynolds, thickness)
         except SolverError as error:
@@ -93,20 +94,20 @@ class Orifice(Sensor):
     def decode(
         self, x: Columns, names: list[str], source: Source, anchor: Source | None
     ) -> Columns:
-        flow, scale, wanted = Flow.of(x), ideal_dp(x), set(names)
+        flow, wanted = Flow.of(x), set(names)
         out = {"reynolds": flow.reynolds}
         if "mass_flow" in wanted:
             area = np.pi / 4 * np.square(flow.diameter)
             out["mass_flow"] = x["density"] * x["velocity"] * area
-        if wanted & set(_FIELDS):
-            fields = source.fields(flow.features())
-            for name in wanted & set(_FIELDS):
-                gain, datum = self._field_scale(name, x)
-                out[name] = fields[name] * gain.astype(np.float32) + datum.astype(np.float32)
+        if fields := [name for name in _FIELDS if name in wanted]:
+            for name, values in source.fields(flow.features(), fields).items():
+                gain, datum = (part.astype(np.float32) for part in self._field_scale(name, x))
+                values *= gain
+                out[name] = values + datum if datum.any() else values
         if wanted <= {*self.exact, *_FIELDS}:
             return out
 
-        scalars = source.scalars(flow.features())
+        scalars, scale = source.scalars(flow.features()), ideal_dp(x)
         if "min_pressure" in wanted:
             dip = np.minimum(scalars[:, readings.EDGE_PRESSURE], 0)
             out["min_pressure"] = x["outlet_pressure"] + scale * dip
@@ -117,7 +118,12 @@ class Orifice(Sensor):
             nearest = correction.nearest_standard(flow)
             if anchor is not source or nearest is not flow:
                 scalars = anchor.scalars(nearest.features())
-            cd_shift, loss_shift = correction.log_corrections(flow, nearest, scalars)
+                log_anchor = readings.log_cd(scalars, nearest)
+            else:
+                log_anchor = log_cd
+            cd_shift, loss_shift = correction.log_corrections(
+                flow, nearest, log_anchor, scalars[:, readings.LOG_LOSS]
+            )
             estimates[""] = (log_cd + cd_shift, log_loss + loss_shift)
         for suffix, (log_cd, log_loss) in estimates.items():
             if wanted & {f"cd{suffix}", f"dp{suffix}"}:

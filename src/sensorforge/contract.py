@@ -4,6 +4,7 @@ Values cross it as NumPy arrays in SI. `evaluate` checks and formats once, so an
 supplies only `_compute`, on clean columns. Axis n counts rows.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, get_args
@@ -20,6 +21,7 @@ from sensorforge.specs import Check, Input, Limit, Output
 Outside = Literal["raise", "mask", "extrapolate"]
 Inputs = Mapping[str, ArrayLike]
 
+HUGE = 1e300  # stands in for an open bound, so that infinity is outside it
 SCALAR_CHUNK = 32_768
 FIELD_CHUNK = 32
 MAX_RESULT_BYTES = 16e9
@@ -58,12 +60,12 @@ class Model(ABC):
             raise unknown_name("value of outside", outside, get_args(Outside))
         x = self.complete(inputs)
         names, count = self._select(outputs, x), row_count(x)
-        limits = self._all_limits(x, names)
+        broken = [(lim, lim.broken()) for lim in self._all_limits(x, names) if not lim.holds()]
         inside = np.ones(count, dtype=bool)
-        for limit in limits:
-            inside &= ~limit.broken()
-        if outside == "raise" and not inside.all():
-            raise EnvelopeError(self._outside_message(limits, inside))
+        for _, rows in broken:
+            inside &= ~rows
+        if outside == "raise" and broken:
+            raise EnvelopeError(self._outside_message(broken, inside))
 
         wanted = inside
         if outside == "extrapolate":
@@ -72,8 +74,6 @@ class Model(ABC):
                 wanted &= column.dtype.kind == "U" or np.isfinite(column)
         columns, finite = self._compute_rows(x, names, wanted)
         valid = inside & finite
-
-        broken = [] if inside.all() else [(limit, limit.broken()) for limit in limits]
 
         def explain(row: int) -> str:
             if inside[row]:
@@ -159,6 +159,11 @@ class Model(ABC):
         }
         return {"name": self.name, "envelope": envelope, "errors": {}, "provenance": {}}
 
+    @property
+    def specs(self) -> dict[str, Input | Output]:
+        """The inputs and the outputs together."""
+        return {**self.inputs, **self.outputs}
+
     def __repr__(self) -> str:
         return f"<Model {self.name}: {', '.join(self.inputs)} -> {', '.join(self.outputs)}>"
 
@@ -197,18 +202,17 @@ class Model(ABC):
         limits = []
         for name, spec in self.inputs.items():
             if x[name].dtype.kind != "U":
-                low, high = np.clip(spec.range or (-np.inf, np.inf), -1e300, 1e300).tolist()
-                limits.append(Limit(name, x[name], low, high, spec.unit))
+                low, high = spec.range or (-np.inf, np.inf)
+                limits.append(Limit(name, x[name], max(low, -HUGE), min(high, HUGE), spec.unit))
         with np.errstate(all="ignore"):
             return limits + self._derived_limits(x, outputs)
 
-    def _outside_message(self, limits: list[Limit], inside: Array) -> str:
+    def _outside_message(self, broken: list[tuple[Limit, Array]], inside: Array) -> str:
         parts = []
-        for limit in limits:
-            if (rows := np.flatnonzero(limit.broken())).size:
-                more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
-                where = f" in row {rows[0]}{more}" if len(limit.values) > 1 else ""
-                parts.append(limit.explain(int(rows[0])) + where)
+        for limit, rows in broken:
+            first, others = int(np.argmax(rows)), np.count_nonzero(rows) - 1
+            more = f" and {others:,} more" if others else ""
+            parts.append(limit.explain(first) + (f" in row {first}{more}" if len(rows) > 1 else ""))
         rows_text = f" ({np.sum(~inside):,} of {len(inside):,} rows)" if len(inside) > 1 else ""
         return f"Outside the envelope of {self.name}{rows_text}: {'; '.join(parts)}."
 
@@ -216,7 +220,7 @@ class Model(ABC):
         """Fill the outputs chunk by chunk, NaN in unwanted rows, and say which rows are finite."""
         specs, count = {name: self.outputs[name] for name in names}, len(wanted)
         types = {name: np.dtype("f4" if spec.is_field else "f8") for name, spec in specs.items()}
-        size = count * sum(np.prod(specs[name].shape) * types[name].itemsize for name in names)
+        size = count * sum(math.prod(specs[name].shape) * types[name].itemsize for name in names)
         if size > MAX_RESULT_BYTES:
             raise InputError(
                 f"The result would take {size / 1e9:.0f} GB; the limit is "

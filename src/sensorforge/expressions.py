@@ -88,6 +88,7 @@ class _Parser:
         # Every word and number is swapped for a placeholder, so units may follow a number and a
         # variable may be called `lambda`.
         self.tokens: dict[str, str | tuple[float, str]] = {}
+        text = re.sub(r"(?<![\w.])\d+(?:_\d{3})+", lambda found: found[0].replace("_", ""), text)
         source = self._tokenized(" ".join(text.split()))
         for written, meant in (("^", "**"), ("≤", "<="), ("≥", ">="), ("−", "-")):
             source = source.replace(written, meant)

@@ -34,7 +34,7 @@ class FunctionModel(Model):
         self.function, self.name = function, getattr(function, "__name__", "function")
         self.provenance: dict[str, str] = {}
         self.inputs = {
-            p.name: Input(default=None if p.default is p.empty else p.default)
+            p.name: Input(default=p.default if isinstance(p.default, int | float | str) else None)
             for p in inspect.signature(function).parameters.values()
             if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
             and (p.default is p.empty or isinstance(p.default, int | float | str))

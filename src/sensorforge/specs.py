@@ -28,6 +28,10 @@ class Input:
 
     def column(self, name: str, values: ArrayLike) -> Array:
         """Check a scalar or (n,) values, and return them as (1,) or (n,) float64 or text."""
+        if isinstance(values, float if self.choices is None else str) and (
+            self.choices is None or values in self.choices
+        ):
+            return np.array([values])
         if hasattr(values, "units") and hasattr(values, "magnitude"):
             raise InputError(f"'{name}' carries a unit. Pass plain numbers in SI.")
         try:
@@ -82,6 +86,15 @@ class Limit:
     unless: tuple["Limit", ...] = ()
     """Rows that keep all of these limits are excused from this one."""
 
+    def holds(self) -> bool:
+        """Whether every row is inside the limit; quicker than asking which."""
+        (low, high), values = self._widened(), self.values
+        if len(values) == 1:
+            least = most = values.item()
+        else:
+            least, most = values.min(initial=np.inf), values.max(initial=-np.inf)
+        return bool(low <= least and most <= high) or not self.broken().any()
+
     def broken(self) -> Array:
         """Booleans: the rows outside the limit. NaN is outside."""
         low, high = self._widened()
@@ -135,3 +148,5 @@ class Check:
     requirement: str
     found: str
     passed: bool
+    note: str = ""
+    """Something that the reader of the result must know, whether or not it passed."""

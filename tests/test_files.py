@@ -1,0 +1,104 @@
+"""Model and data files: damaged, foreign, newer or oversized ones get one clear message."""
+
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+
+import sensorforge as sf
+from sensorforge.app.catalog import asset
+from sensorforge.physics.data import read_runs
+from sensorforge.surrogates.fit import Settings, fit
+from sensorforge.surrogates.hfno import Architecture
+from sensorforge.surrogates.regression import Regression
+from sensorforge.surrogates.surrogate import Surrogate
+from sensorforge.surrogates.training import Schedule
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return shutil.copy(asset("orifice", "model.h5"), tmp_path / "model.h5")
+
+
+def test_a_fitted_model_survives_its_file(orifice, unseen, tmp_path):
+    parts = [
+        {name: values[rows] for name, values in unseen.items()}
+        for rows in (slice(30), slice(30, 36))
+    ]
+    settings = Settings(Architecture(4, (2, 2), 1, 4), Schedule(1, 10), (8,), Regression(250))
+    stored = fit(orifice.sensor, *parts, settings)
+    stored.save(tmp_path / "small.h5")
+    x = {name: parts[0][name] for name in orifice.inputs}
+    before, after = (
+        m.evaluate(x, m.outputs) for m in (Surrogate(stored), sf.load(tmp_path / "small.h5"))
+    )
+    for name, values in before.items():
+        np.testing.assert_array_equal(after[name], values)
+    assert np.abs(after["cd_cfd"] / parts[0]["cd_cfd"] - 1).mean() < 0.02
+
+
+def newer(file):
+    file.attrs["format_version"] = 99
+
+
+def altered(file):
+    file["head.last.bias"][0] += 1
+
+
+def linked(file):
+    file["extra"] = h5py.ExternalLink("other.h5", "/")
+
+
+def stored_elsewhere(file):
+    file.create_dataset("extra", (4,), "u1", external=[("other.bin", 0, 4)])
+
+
+def vast(file):
+    file.create_dataset("extra", (10**11,), "f8", chunks=(1024,))
+
+
+def foreign(file):
+    del file.attrs["format"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (newer, "Upgrade sensorforge"),
+        (altered, "checksum"),
+        (linked, "is a link"),
+        (stored_elsewhere, "another file"),
+        (vast, "declares 800 GB"),
+        (foreign, "not a sensorforge-model file"),
+    ],
+)
+def test_unfit_model_files_are_refused(copy, change, message):
+    with h5py.File(copy, "r+") as file:
+        change(file)
+    with pytest.raises(sf.InputError, match=message):
+        sf.load(copy)
+
+
+@pytest.mark.parametrize("size", [0, 100, 50_000])
+def test_a_truncated_file_is_refused(copy, size):
+    copy.write_bytes(copy.read_bytes()[:size])
+    with pytest.raises(sf.InputError, match="damaged"):
+        sf.load(copy)
+
+
+def test_another_programs_data_are_converted_to_si(orifice, tmp_path):
+    with h5py.File(tmp_path / "data.h5", "w") as file:
+        file.create_dataset("pipe_diameter", data=[50, 80]).attrs["units"] = "mm"
+        file.create_dataset("dp", data=[80.0, 81.0]).attrs["units"] = np.bytes_("kPa")
+        file["taps"] = [b"corner", b"flange"]
+    runs, _ = read_runs(tmp_path / "data.h5", orifice)
+    assert {name: values.tolist() for name, values in runs.items()} == {
+        "pipe_diameter": [0.05, 0.08],
+        "taps": ["corner", "flange"],
+        "dp": [8e4, 8.1e4],
+    }
+
+
+def test_validate_refuses_another_sensors_data(cli, shared):
+    assert "holds none of the inputs" in cli("validate", "orifice", shared / "data/darcy.h5")[2]

@@ -1,0 +1,87 @@
+"""`sensorforge evaluate` on tables as people save them."""
+
+import csv
+
+import pytest
+
+CLEAN = "beta,pipe_diameter [mm],velocity,taps\n0.5,52.5,2,flange\n0.625,100,1.25,corner\n"
+
+
+@pytest.fixture
+def evaluate(cli, tmp_path):
+    def run(text, *options):
+        (tmp_path / "in.csv").write_bytes(text.encode())
+        status, _, error = cli("evaluate", "orifice", "in.csv", "--out", "out.csv", *options)
+        if status:
+            assert not (tmp_path / "out.csv").exists()
+            return error
+        with (tmp_path / "out.csv").open() as file:
+            return list(csv.DictReader(file))
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace("0.5,", '"0,5",')
+        .replace("52.5", '"52,5"')
+        .replace("0.625", '"0,625"')
+        .replace("1.25", '"1,25"'),
+        CLEAN.replace("beta", "BETA")
+        .replace("pipe_diameter [mm]", "Pipe Diameter (mm)")
+        .replace("flange", "Flange"),
+        "Meters, by beta\n\n" + CLEAN.replace("\n0.625", "\n,,,\n\n0.625"),
+        CLEAN.replace(" [mm]", "").replace("taps\n", "taps\n-,mm,m/s,\n"),
+        CLEAN.replace("\n", ",\n"),
+    ],
+)
+def test_ordinary_forms_give_the_same_result(evaluate, orifice, text):
+    x = {"beta": [0.5, 0.625], "pipe_diameter": [0.0525, 0.1], "velocity": [2, 1.25]}
+    expected = orifice.evaluate(x | {"taps": ["flange", "corner"]})
+    rows = evaluate(text)
+    assert [float(row["dp [Pa]"]) for row in rows] == pytest.approx(expected["dp"], rel=1e-12)
+    assert [float(row["cd"]) for row in rows] == pytest.approx(expected["cd"], rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("velocity", "velocty"), "Did you mean 'velocity'"),
+        (CLEAN.replace("pipe_diameter", "diameter"), "Did you mean 'pipe_diameter'"),
+        (CLEAN.replace("[mm]", "[kg]"), "wrong unit 'kg'"),
+        (CLEAN.replace(" [mm]", ""), "line 2: pipe_diameter = 52.5 m is above"),
+        (CLEAN.replace(",100,", ",,"), "line 3: 'pipe_diameter [mm]' is empty"),
+        (CLEAN.replace(",100,", ",n/a,"), "line 3: 'pipe_diameter [mm]' holds 'n/a'"),
+        (CLEAN.replace("corner", "vena"), "line 3, 'taps'"),
+        (CLEAN.replace("1.25", "1,25"), "line 3: 5 cells under 4 headings"),
+        ("velocity;density\n2;1,002\n", "line 2: '1,002' in 'density' could hold"),
+        ("velocity;density\n2,5;1.002\n", "holds '1.002'"),
+        ("beta,Beta\n0.5,0.6\n", "two columns"),
+        ("beta\n", "no rows"),
+        ("", "no column is named"),
+    ],
+)
+def test_faults_are_named_by_line(evaluate, text, message):
+    assert message in evaluate(text)
+
+
+def test_options_settle_what_is_in_doubt(evaluate):
+    rows = evaluate("density;pressure\n1,002;7\n", "--decimal", ".", "--keep", "pressure")
+    assert float(rows[0]["reynolds"]) == pytest.approx(1e5)
+
+
+def test_masked_rows_are_empty_and_say_why(evaluate):
+    rows = evaluate("beta\n0.5\n0.9\n", "--outside", "mask", "--outputs", "dp")
+    assert list(rows[0]) == ["beta", "dp [Pa]", "valid", "reason"]
+    assert (rows[1]["dp [Pa]"], rows[1]["valid"]) == ("", "False") and "above" in rows[1]["reason"]
+
+
+def test_other_columns_are_carried_and_stay_text(evaluate):
+    row = evaluate("tag,beta,dp [kPa],offset\n=1+1,0.5,80,-2.5\n")[0]
+    assert (row["tag"], row["given dp [kPa]"], row["offset"]) == ("'=1+1", "80", "-2.5")
