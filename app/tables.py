@@ -16,7 +16,7 @@ from sensorforge.files import atomic, read_text
 from sensorforge.units import NUMBER, is_unit
 
 MAX_TABLE_BYTES = 300e6
-SEPARATORS = (",", ";", "\t", "|")
+SEPARATORS = ("\t", ",", ";", "|")  # a lone column gets the first, so it may hold commas
 HEADER_WITHIN = 50  # lines
 
 _HEADING = re.compile(r"(.*?)\s*(?:\[(.*)\]|\((.*)\))", re.DOTALL)
@@ -124,7 +124,7 @@ def read_table(path: Path, is_wanted: Callable[[str], bool]) -> Table | None:
     if rows and _is_unit_row([c.cells[0] for c in columns if is_wanted(c.name)]):
         units = [_bare(column.cells[0]) for column in columns]
         columns = [
-            _column(f"{c.heading} [{unit}]" if unit else c.heading, c.cells[1:])
+            _column(f"{c.heading} [{unit}]" if unit not in ("", c.unit) else c.heading, c.cells[1:])
             for c, unit in zip(columns, units, strict=True)
         ]
         lines = lines[1:]

@@ -12,7 +12,7 @@ from sensorforge.arrays import Array, Columns
 from sensorforge.contract import Model, Outside
 from sensorforge.errors import EnvelopeError, InputError, located
 from sensorforge.specs import Input
-from sensorforge.units import is_quantity, to_si
+from sensorforge.units import is_quantity, recased, to_si
 
 
 def evaluate_table(
@@ -103,7 +103,8 @@ def _is_numeric(spec: Input, column: Column) -> bool:
 def _values(table: Table, column: Column, spec: Input, written: Array | None) -> Array:
     if written is not None:
         with located(f"column '{column.heading}'"):
-            return to_si(written, column.unit, spec.unit) if column.unit else written
+            unit = column.unit and recased(column.unit, spec.unit)
+            return to_si(written, unit, spec.unit) if unit else written
     if spec.choices is None:
         return np.array(column.cells)
     choices = {}

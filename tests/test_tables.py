@@ -39,6 +39,8 @@ def evaluate(cli, tmp_path):
         "Meters, by beta\n\n" + CLEAN.replace("\n0.625", "\n,,,\n\n0.625"),
         CLEAN.replace(" [mm]", "").replace("taps\n", "taps\n-,mm,m/s,\n"),
         CLEAN.replace("\n", ",\n"),
+        CLEAN.upper(),
+        CLEAN.title(),
     ],
 )
 def test_ordinary_forms_give_the_same_result(evaluate, orifice, text):
@@ -73,6 +75,11 @@ def test_faults_are_named_by_line(evaluate, text, message):
 
 def test_options_settle_what_is_in_doubt(evaluate):
     rows = evaluate("density;pressure\n1,002;7\n", "--decimal", ".", "--keep", "pressure")
+    assert float(rows[0]["reynolds"]) == pytest.approx(1e5)
+
+
+def test_one_column_of_decimal_commas_with_its_unit_in_capitals(evaluate):
+    rows = evaluate("VISCOSITY [MPA*S]\n0,9982\n")
     assert float(rows[0]["reynolds"]) == pytest.approx(1e5)
 
 

@@ -30,7 +30,7 @@ from sensorforge.surrogates.validation import validate
 
 SETTINGS = Settings(
     Architecture(width=16, modes=(6, 6), layers=2, projection=16, dropout=0.1),
-    Schedule(epochs=150, batch=4, rate=8e-3, mixed_precision=False),
+    Schedule(epochs=240, batch=4, rate=8e-3, mixed_precision=False),
     head=(32, 32),
     regression=Regression(iterations=12_000, dropout_weight=0.03),
 )

@@ -19,6 +19,8 @@ _UNIT = re.compile(rf"(?:1?\s*/\s*)?\(?{_TERM}(?:(?:\s*[*/·⋅.]\s*|\s+)\(?{_TE
 _QUANTITY = re.compile(rf"([-+]?{NUMBER})\s*(.*)", re.DOTALL)
 _BASE = {"[length]": "m", "[mass]": "kg", "[time]": "s", "[temperature]": "K", "[current]": "A"}
 _BASE |= {"[substance]": "mol", "[luminosity]": "cd"}
+_CUSTOMARY = {"mm", "cm", "m", "in", "ft", "s", "min", "h", "kg", "g", "degC", "degF"}
+_CUSTOMARY |= {"Pa", "kPa", "MPa", "bar", "mbar", "psi", "cP"}
 _NAMED = ("Pa", "Pa*s", "W", "N", "J", "V", "ohm")
 
 Values = TypeVar("Values", float, Array)
@@ -73,6 +75,16 @@ def is_unit(text: str) -> bool:
     except InputError:
         return False
     return True
+
+
+def recased(unit: str, target: str | None) -> str:
+    """Mend the customary units in a heading that was put in capitals or in lower case."""
+    spelling = {name.lower(): name for name in _CUSTOMARY}
+    fits = is_unit(unit) and (target is None or dimensions(unit) == dimensions(target))
+    if fits and unit != "Mm":  # nobody means megametres
+        return unit
+    mended = re.sub("[A-Za-z]+", lambda word: spelling.get(word[0].lower(), word[0]), unit)
+    return re.sub(r"MPa(?=[*·. ]s)", "mPa", mended)  # as a viscosity, it is milli
 
 
 def dimensions(unit: str) -> dict[str, float]:
