@@ -110,6 +110,8 @@ def validate(model: str, data: Path | None, out: Path | None) -> int:
     runs, unconverged = read_runs(data or catalog.asset(surrogate.name, "test.h5"), surrogate)
     errors = validation.validate(surrogate, runs)
     _print_rows(error_rows(errors))
+    if defaults := [name for name in surrogate.inputs if name not in runs]:
+        print(f"  Not in the data, so taken at their defaults: {', '.join(defaults)}.")
     if unconverged:
         print(f"  {unconverged} runs are marked as unconverged, and were left out.")
     if out:

@@ -48,8 +48,12 @@ def spread_texts(spread: dict[str, Any], unit: str | None) -> dict[str, str]:
     places = 1 - math.floor(math.log10(max(std, 1e-12 * abs(mean)) * factor)) if std else None
 
     def digits(value: float) -> str:
-        if places is None or abs(places) > 12:
+        if places is None or not value:
             return f"{value * factor:.6g}"
+        if abs(places) > 9:
+            return (
+                f"{value * factor:.{max(places + math.floor(math.log10(abs(value) * factor)), 0)}e}"
+            )
         return f"{round(value * factor, places) + 0.0:,.{max(places, 0)}f}"
 
     texts = {key: digits(spread[key]) for key in ("mean", "std")}

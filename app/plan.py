@@ -8,7 +8,7 @@ import numpy as np
 from sensorforge.app.catalog import find_model
 from sensorforge.app.study import Optimize, Study
 from sensorforge.app.study_inputs import StudyInputs, sort_inputs
-from sensorforge.contract import Model
+from sensorforge.contract import Inputs, Model
 from sensorforge.derived import DerivedModel, require_scalar
 from sensorforge.errors import InputError, located, unknown_name
 from sensorforge.expressions import names_in, parse_constraint
@@ -72,8 +72,7 @@ def make_plan(study: Study) -> Plan:
     for key, table in (("monte_carlo", study.monte_carlo), ("sobol", study.sobol)):
         if table:
             with located(f"[{key}]"):
-                scalars = [name for name in reported if not model.outputs[name].shape]
-                analysed[key] = list(dict.fromkeys(table.outputs)) or scalars
+                analysed[key] = list(dict.fromkeys(table.outputs or _usual(plan, model, reported)))
                 model = model.with_scalars(analysed[key])
                 if not middle.random:
                     raise InputError("no input is uncertain. Give one a dist or a tolerance.")
@@ -82,6 +81,25 @@ def make_plan(study: Study) -> Plan:
         with located("[optimize]"):
             return _with_problem(plan, study.optimize)
     return plan
+
+
+def available(model: Model, inputs: Inputs, names: list[str]) -> list[str]:
+    """The outputs whose envelope holds at these inputs, or all if that of the first does not."""
+    holding = [n for n in names if all(limit.holds() for limit in model.limits(inputs, [n]))]
+    return holding if names[:1] == holding[:1] else names
+
+
+def _usual(plan: Plan, model: Model, reported: list[str]) -> list[str]:
+    """What to analyse if the study does not say: what a search reads, or else every scalar."""
+    if table := plan.study.optimize:
+        constrained = names_in(" ".join(table.constraints))
+        scalars = [n for n in reported if n in constrained and not model.outputs[n].shape]
+        return [*table.minimize, *table.maximize, *scalars]
+    names = []
+    for name in available(model, plan.middle.nominal, reported):
+        shape = model.outputs[name].shape
+        names += [f"{name}[{i}]" for i in range(shape[0])] if len(shape) == 1 else [name]
+    return names
 
 
 def _with_problem(plan: Plan, table: Optimize) -> Plan:
@@ -101,6 +119,7 @@ def _with_problem(plan: Plan, table: Optimize) -> Plan:
             require_scalar(text, gap.spec)
             constraints.append(Constraint(text, f"constraint {len(constraints) + 1}"))
             model = model.with_outputs({constraints[-1].gap: gap})
+    monte_carlo, sobol = plan.study.monte_carlo, plan.study.sobol
     problem = DesignProblem(
         model,
         plan.inputs.variables,
@@ -109,6 +128,7 @@ def _with_problem(plan: Plan, table: Optimize) -> Plan:
         constraints,
         guarded=[name for names in plan.analysed.values() for name in names],
         correlated=frozenset(name for pair in plan.correlations for name in pair),
+        samples=max(monte_carlo.samples if monte_carlo else 1, 4 * sobol.samples if sobol else 1),
     )
     reported = list(dict.fromkeys([*plan.reported, *objectives]))
     return replace(plan, model=model, reported=reported, problem=problem)

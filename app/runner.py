@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from sensorforge.app.plan import Plan, make_plan
+from sensorforge.app.plan import Plan, available, make_plan
 from sensorforge.app.study import Study
 from sensorforge.arrays import Columns, row_count
 from sensorforge.errors import located
@@ -59,10 +59,12 @@ class StudyResult(Mapping[str, Any]):
 
 
 def run(
-    study: Study | str | os.PathLike[str], out: str | os.PathLike[str] | None = None
+    study: Study | dict[str, Any] | str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
 ) -> StudyResult:
     """Run a Study or a study file. Files are written only with `out`, once all has succeeded."""
-    study = study if isinstance(study, Study) else Study.read(study)
+    if not isinstance(study, Study):
+        study = Study(**study) if isinstance(study, dict) else Study.read(study)
     with located(str(study.path)) if study.path else nullcontext():
         plan = make_plan(study)
         if out is not None:
@@ -85,8 +87,9 @@ def _execute(plan: Plan) -> StudyResult:
     analysed = list(dict.fromkeys(name for names in plan.analysed.values() for name in names))
     # The design itself must be valid; the other outputs may have narrower envelopes.
     if not plan.problem:
-        model.evaluate(inputs.nominal, analysed or [*plan.reported[:1], *study.outputs])
+        model.evaluate(inputs.nominal, analysed or available(model, inputs.nominal, plan.reported))
     data["nominal"] = _tabulate(plan, model.complete(inputs.nominal))[0]
+    data["defaults"] = [name for name in model.base.inputs if name not in study.inputs]
     data["uncertain_inputs"] = {name: dist.table for name, dist in inputs.random.items()}
     data["checks"] = [asdict(check) for check in model.checks(inputs.nominal)]
     data["comparisons"] = {
@@ -113,8 +116,17 @@ def _execute(plan: Plan) -> StudyResult:
         "model": {"name": model.name, "hash": card["provenance"].get("sha256"), "card": card},
         "versions": {"python": platform.python_version(), **{n: version(n) for n in LIBRARIES}},
     }
-    plain = json.loads(json.dumps(data, allow_nan=False, default=lambda a: np.asarray(a).tolist()))
+    plain = json.loads(json.dumps(data, allow_nan=False, default=_plain))
     return StudyResult(plain, samples, plan, inputs)
+
+
+def _plain(value: Any) -> Any:
+    """A NumPy value as plain Python, and anything else, such as a pint quantity, as text."""
+    return (
+        np.asarray(value).tolist()
+        if isinstance(value, np.ndarray | np.generic | range)
+        else str(value)
+    )
 
 
 def _search(plan: Plan, problem: DesignProblem) -> tuple[dict[str, Any], dict[str, Value]]:

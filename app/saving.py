@@ -29,7 +29,9 @@ def save(
             for name, text in texts.items():
                 pending.enter_context(atomic(folder / name)).write_text(text, encoding="utf-8")
             if samples:
-                contents = hdf5.Contents(samples, data["units"], {"seed": data["seed"]})
+                contents = hdf5.Contents(
+                    samples, data["units"], {"study": data["title"], "seed": data["seed"]}
+                )
                 hdf5.dump(pending.enter_context(atomic(folder / SAMPLES)), contents, *DATA_FORMAT)
         if stale:
             (folder / SAMPLES).unlink(missing_ok=True)

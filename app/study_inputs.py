@@ -1,15 +1,16 @@
 """Sort a study's [inputs] into fixed values, distributions, design variables and formulas."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from sensorforge.errors import InputError, located, unknown_name
+from sensorforge.errors import InputError, located, resembling, unknown_name
 from sensorforge.optimize.variables import Continuous, Discrete, Variable
 from sensorforge.specs import Input
-from sensorforge.units import dimensions, is_quantity, parse_quantity, si_name, unit_of
+from sensorforge.units import dimensions, is_quantity, is_unit, parse_quantity, si_name, unit_of
 from sensorforge.uq.distributions import Distribution, distribution
 from sensorforge.uq.inputs import Value
 
@@ -38,12 +39,18 @@ def sort_inputs(
             error = unknown_name("input", name, known)
             raise InputError(f"{error} Another name is allowed only if a formula uses it.")
         with located(f"inputs.{name}"):
+            left_out = [other for other in known if other not in given and len(other) > 3]
+            if name not in known and (meant := resembling(name, left_out, cutoff=0.88)):
+                raise InputError(
+                    f"did you mean '{meant}'? If not, give '{meant}' too, or it would stand at "
+                    "its default unnoticed."
+                )
             spec = known.get(name, Input())
             if isinstance(entry, Mapping) and "expr" in entry:
                 _only(entry, "expr")
                 inputs.formulas[name] = str(entry["expr"])
                 continue
-            if spec.unit is None and spec.choices is None:
+            if spec.unit is None and spec.choices is None and not isinstance(spec.default, str):
                 spec = replace(spec, unit=_written_unit(entry))
             inputs.specs[name] = spec
             if not isinstance(entry, Mapping):
@@ -90,9 +97,27 @@ def _variable(entry: Mapping[str, Any], spec: Input) -> Variable:
 def _value(entry: object, spec: Input) -> Value:
     if spec.choices is not None:
         return match_choice(str(entry), spec.choices)
-    if spec.unit is None and isinstance(entry, str) and not is_quantity(entry):
+    if spec.unit is None and isinstance(entry, bool):
+        return float(entry)
+    if (
+        spec.unit is None
+        and isinstance(entry, str)
+        and (isinstance(spec.default, str) or _is_label(entry))
+    ):
         return entry
     return parse_quantity(entry, spec.unit)
+
+
+def _is_label(text: str) -> bool:
+    """For an input without a declared unit: "brass" and "2-wire" are labels; "5mm" is not."""
+    if re.fullmatch(r"\d+[A-Z]", text):
+        raise InputError(
+            f"'{text}' could be a label or a quantity. Put a space before a unit; for a label, "
+            "give the function's parameter a text default."
+        )
+    unit = unit_of(text)
+    joined = bool(unit) and " " not in text.strip() and not unit.startswith(",")
+    return not is_quantity(text) or (joined and not is_unit(unit))
 
 
 def match_choice(text: str, choices: tuple[str, ...]) -> str:
@@ -109,7 +134,7 @@ def _written_unit(entry: Any) -> str | None:
         entry = list(entry.values())
     if isinstance(entry, list | tuple):
         return next((unit for item in entry if (unit := _written_unit(item)) is not None), None)
-    unit = unit_of(entry)
+    unit = "" if isinstance(entry, str) and _is_label(entry) else unit_of(entry)
     if unit:
         parse_quantity(entry, None)  # for its message, if the number is at fault and not the unit
     return si_name(dimensions(unit)) if unit else None

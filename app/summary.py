@@ -28,6 +28,8 @@ def answer(data: dict[str, Any]) -> list[str]:
     elif "monte_carlo" not in data:
         outputs = data["nominal"]["outputs"]
         lines.append(f"At the given inputs: {listed(outputs, outputs)}.")
+        if missing := data["nominal"]["unavailable"]:
+            lines.append(f"No value for {', '.join(missing)}: {next(iter(missing.values()))}.")
     for name, spread in data.get("monte_carlo", {}).items():
         text = spread_texts(spread, units[name])
         relative = f" ({text['relative']})" if text["relative"] and spread["std"] else ""
@@ -40,6 +42,10 @@ def answer(data: dict[str, Any]) -> list[str]:
         shares = ", ".join(f"{n} {percent(share)}" for n, share in ranked if share >= 0.005)
         lines.append(f"The variance of {name} comes from: {shares}." if shares else f"{name}:")
         lines[-1] = f"{lines[-1]} {indices['note']}".strip()
+    if data["defaults"]:
+        lines.append(
+            f"Left at their defaults: {listed(data['nominal']['inputs'], data['defaults'])}."
+        )
     return lines + [text for text, _ in verdicts(data)]
 
 

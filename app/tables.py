@@ -13,7 +13,7 @@ import numpy as np
 from sensorforge.arrays import Array, blocks
 from sensorforge.errors import InputError
 from sensorforge.files import atomic, read_text
-from sensorforge.units import NUMBER, is_unit
+from sensorforge.units import NUMBER, is_quantity, is_unit
 
 MAX_TABLE_BYTES = 300e6
 SEPARATORS = ("\t", ",", ";", "|")  # a lone column gets the first, so it may hold commas
@@ -30,9 +30,13 @@ _GROUPING = re.compile(r"(?<=\d)[ \xa0\u202f'’](?=\d{3}(?!\d))")
 @dataclass(frozen=True)
 class Column:
     heading: str
-    name: str  # the heading without its unit, in lower case, with underscores
+    written: str  # the heading without its unit, with underscores between its words
     unit: str
     cells: Sequence[str]
+
+    @property
+    def name(self) -> str:
+        return self.written.lower()
 
 
 @dataclass(frozen=True)
@@ -61,14 +65,25 @@ class Table:
             )
         return "."
 
-    def numbers(self, column: Column, mark: str) -> Array:
-        """(n,) values of a column as written, in its own unit."""
+    def numbers(self, column: Column, mark: str, stated: bool, blank: float | None) -> Array:
+        """(n,) values of a column as written, in its own unit.
+
+        Args:
+            stated: The user gave the mark, so the other one can only group thousands.
+            blank: The value of an empty cell; None makes it an error.
+        """
         if mark == "." and "_" not in "".join(column.cells):
             try:
                 return np.array(column.cells, dtype=float)
             except ValueError:
                 pass  # read it cell by cell, to name the one at fault
-        values = [read_number(cell, mark) for cell in column.cells]
+        values = [read_number(cell, mark) if cell else blank for cell in column.cells]
+        if not stated and (mark == "," or self.separator == ";"):
+            # Here a lone 1.002 among commas, or the reverse, is as likely a slip as a thousand.
+            doubtful = (mark not in cell and _AMBIGUOUS.fullmatch(cell) for cell in column.cells)
+            values = [
+                None if doubt else value for doubt, value in zip(doubtful, values, strict=True)
+            ]
         if None in values:
             row = values.index(None)
             cell = column.cells[row]
@@ -84,8 +99,7 @@ def read_number(cell: str, mark: str) -> float | None:
     other, text = "," if mark == "." else ".", _GROUPING.sub("", cell).replace("−", "-")
     if other in text:
         grouped = rf"[-+]?[1-9]\d{{0,2}}(?:[{other}]\d{{3}})+(?:[{mark}]\d*)?"
-        # Among decimal commas, a lone 1.002 is as likely typed by hand as it is a thousand.
-        if not re.fullmatch(grouped, text) or (other == "." and _AMBIGUOUS.fullmatch(text)):
+        if not re.fullmatch(grouped, text):
             return None
     text = text.replace(other, "").replace(mark, ".")
     return float(text) if _PLAIN_NUMBER.fullmatch(text) else None
@@ -106,10 +120,15 @@ def read_table(path: Path, is_wanted: Callable[[str], bool]) -> Table | None:
             islice(io.StringIO(text), start, None), delimiter=separator, skipinitialspace=True
         )
         header, rows, lines = [cell.strip() for cell in next(reader)], [], []
+        line = start + reader.line_num
         for row in reader:
+            first, line = line + 1, start + reader.line_num
+            # A cell may hold a line break, but one that holds whole rows began with a stray quote.
+            if line > first and "".join(row).count(separator) >= len(header) - 1:
+                raise InputError(f"{path}, line {first}: a quotation mark is not closed.")
             if "".join(row).strip() and not (len(row) < len(header) and row[0].startswith("#")):
                 rows.append(row)
-                lines.append(start + reader.line_num)
+                lines.append(first)
     except csv.Error as error:
         raise InputError(f"{path} is not a delimited table: {error}") from None
     width, named = len(header), max(i for i, cell in enumerate(header) if cell) + 1
@@ -121,7 +140,7 @@ def read_table(path: Path, is_wanted: Callable[[str], bool]) -> Table | None:
     cells = [[row[i].strip() for row in rows] for i in range(named)]
     columns = [_column(heading, body) for heading, body in zip(header, cells, strict=False)]
     columns = [column for column in columns if column.heading or any(column.cells)]
-    if rows and _is_unit_row([c.cells[0] for c in columns if is_wanted(c.name)]):
+    if rows and _is_unit_row([c for c in columns if is_wanted(c.name)]):
         units = [_bare(column.cells[0]) for column in columns]
         columns = [
             _column(f"{c.heading} [{unit}]" if unit not in ("", c.unit) else c.heading, c.cells[1:])
@@ -168,7 +187,7 @@ def _find_header(text: str, is_wanted: Callable[[str], bool]) -> tuple[tuple[int
 def _column(heading: str, cells: Sequence[str]) -> Column:
     found = _HEADING.fullmatch(heading)
     name, unit = (found[1], _bare(found[2] or found[3] or "")) if found else (heading, "")
-    return Column(heading, re.sub(r"[\s-]+", "_", name.lstrip("# ").lower()), unit, cells)
+    return Column(heading, re.sub(r"[\s-]+", "_", name.lstrip("# ")), unit, cells)
 
 
 def _bare(unit: str) -> str:
@@ -177,8 +196,11 @@ def _bare(unit: str) -> str:
     return "" if unit in _NO_UNIT else unit
 
 
-def _is_unit_row(cells: list[str]) -> bool:
-    if any(_PLAIN_NUMBER.fullmatch(cell) and cell != "1" for cell in cells):
+def _is_unit_row(columns: list[Column]) -> bool:
+    """Whether the first row gives units: some at least, each above a number, and nothing else."""
+    stated = [c for c in columns if _bare(c.cells[0]) or c.cells[0].startswith(("[", "("))]
+    if not stated or any(column.cells[0] == "1" for column in columns):
         return False
-    units = [_bare(cell) for cell in cells]
-    return any(cell not in ("", "1") for cell in cells) and all(not u or is_unit(u) for u in units)
+    return all(
+        is_unit(_bare(c.cells[0]) or "m") and is_quantity("".join(c.cells[1:2])) for c in stated
+    )

@@ -1,6 +1,5 @@
 """Evaluate a model for each row of a table."""
 
-import difflib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,9 +9,9 @@ from sensorforge.app.study_inputs import match_choice
 from sensorforge.app.tables import Column, Table, read_number, read_table, write_table
 from sensorforge.arrays import Array, Columns
 from sensorforge.contract import Model, Outside
-from sensorforge.errors import EnvelopeError, InputError, located
+from sensorforge.errors import EnvelopeError, InputError, located, resembling
 from sensorforge.specs import Input
-from sensorforge.units import is_quantity, recased, to_si
+from sensorforge.units import recased, to_si
 
 
 def evaluate_table(
@@ -31,15 +30,17 @@ def evaluate_table(
         decimal: The decimal mark, where the table leaves it in doubt.
         keep: Headings to carry through although they look like a misspelt input.
     """
-    names = {name.lower(): name for name in model.inputs}
-    table = read_table(source, names.__contains__)
+    if not model.inputs:
+        raise InputError(f"{model.name} names no inputs, so no column can be matched to one.")
+    table = read_table(source, {name.lower() for name in model.inputs}.__contains__)
     if table is None:
         raise InputError(f"{source}: no column is named for an input: {', '.join(model.inputs)}.")
     with located(str(source)):
-        given = _input_columns(table, names, keep)
+        given = _input_columns(table, list(model.inputs), keep)
         numeric = [c for name, c in given.items() if _is_numeric(model.inputs[name], c)]
         mark = decimal or table.decimal_mark(numeric)
-        written = {column.heading: table.numbers(column, mark) for column in numeric}
+        blank = None if outside == "raise" else np.nan
+        written = {c.heading: table.numbers(c, mark, bool(decimal), blank) for c in numeric}
         x = {
             n: _values(table, c, model.inputs[n], written.get(c.heading)) for n, c in given.items()
         }
@@ -72,32 +73,41 @@ def evaluate_table(
     return notes
 
 
-def _input_columns(table: Table, names: dict[str, str], keep: Sequence[str]) -> dict[str, Column]:
+def _input_columns(table: Table, names: list[str], keep: Sequence[str]) -> dict[str, Column]:
     given: dict[str, Column] = {}
+    others = []
     for column in table.columns:
-        if column.name in names:
-            if names[column.name] in given:
-                raise InputError(f"two columns are named '{column.name}'.")
-            given[names[column.name]] = column
+        alike = [name for name in names if name.lower() == column.name]
+        name = column.written if column.written in alike else next(iter(alike), None)
+        if name in given:
+            raise InputError(f"two columns are named '{name}'.")
+        if name:
+            given[name] = column
+        elif column.name and not {column.heading, column.written, column.name} & {*keep}:
+            others.append(column)
     # A misspelt input would otherwise be carried through, and its default used in silence.
-    missing = [key for key, name in names.items() if name not in given]
-    for column in table.columns:
-        if column.name and column.name not in names and not {column.heading, column.name} & {*keep}:
-            words = set(column.name.split("_"))
-            close = difflib.get_close_matches(column.name, missing, n=1, cutoff=0.75)
-            close += [key for key in missing if words <= {*key.split("_")} or key in words]
-            if close:
-                raise InputError(
-                    f"the column '{column.heading}' is not an input. Did you mean "
-                    f"'{names[close[0]]}'? If not, pass --keep '{column.heading}'."
-                )
+    missing = [name for name in names if name not in given]
+    for column in others:
+        within = (name for name in missing if name.lower() in column.name.split("_"))
+        if meant := resembling(column.name, missing, cutoff=0.75) or next(within, None):
+            raise InputError(
+                f"the column '{column.heading}' is not an input. Did you mean '{meant}'? "
+                f"If not, pass --keep '{column.heading}'."
+            )
     return given
 
 
 def _is_numeric(spec: Input, column: Column) -> bool:
-    if spec.unit is None and spec.choices is None:
-        return any(map(is_quantity, column.cells))
-    return spec.choices is None
+    if spec.unit is not None or spec.choices is not None:
+        return spec.choices is None
+    if isinstance(spec.default, str) or _is_boolean(column):
+        return False
+    numbers = (read_number(cell, mark) for cell in column.cells for mark in ".,")
+    return spec.default is not None or any(number is not None for number in numbers)
+
+
+def _is_boolean(column: Column) -> bool:
+    return all(cell.lower() in ("true", "false") for cell in column.cells)
 
 
 def _values(table: Table, column: Column, spec: Input, written: Array | None) -> Array:
@@ -106,7 +116,8 @@ def _values(table: Table, column: Column, spec: Input, written: Array | None) ->
             unit = column.unit and recased(column.unit, spec.unit)
             return to_si(written, unit, spec.unit) if unit else written
     if spec.choices is None:
-        return np.array(column.cells)
+        cells = np.array(column.cells)
+        return np.asarray(np.char.lower(cells) == "true") if _is_boolean(column) else cells
     choices = {}
     for cell in dict.fromkeys(column.cells):
         with located(f"line {table.lines[column.cells.index(cell)]}, '{column.heading}'"):
@@ -118,7 +129,9 @@ def _as_text(column: Column, mark: str) -> Sequence[str]:
     """A carried column as it was, but with decimal points, like the rest of the new file."""
     if mark == "." or any(cell and read_number(cell, mark) is None for cell in column.cells):
         return column.cells
-    return [cell.replace(".", "").replace(",", ".") for cell in column.cells]
+    return [
+        cell.replace(".", "").replace(",", ".") if "," in cell else cell for cell in column.cells
+    ]
 
 
 def _output_columns(model: Model, result: Columns) -> Columns:

@@ -130,10 +130,12 @@ def _nearest_miss(
         if gap > 0
     ]
     limits = problem.limits(problem.nominal(unit[[row]]))
+    reach = ", ".join(f"{n} by {a:+.3g} to {b:+.3g}" for n, (a, b) in problem.reach.items())
+    reach = f"in SI, samples may move {reach}; narrow the widest, or bound it"
     misses += [
         f"{limit.explain(0)}, which a later analysis needs"
         if limit.broken()[0]
-        else f"the uncertain inputs reach past the model's limit on {limit.name}"
+        else f"the uncertain inputs reach past the model's limit on {limit.name} ({reach})"
         for limit, excess in zip(limits, scores.excess[row], strict=True)
         if excess > 0
     ]

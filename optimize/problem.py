@@ -15,9 +15,9 @@ from sensorforge.specs import Limit
 from sensorforge.uq.distributions import Distribution
 from sensorforge.uq.inputs import UncertainInputs
 
-# How far into an unbounded distribution's tail the envelope must hold: a normal's 6.4 sigma, so
-# that ten million samples have one chance in a thousand of a stray.
-TAIL = 1e-10
+# The accepted chance that any later sample passes an input's reach. Student's t has such long
+# tails that the same caution would leave no design at all.
+STRAY, STRAY_T = 1e-4, 0.02
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class DesignProblem:
     Attributes:
         objectives: Scalar outputs, each with 1 to minimise it or -1 to maximise it.
         guarded: Further outputs that later analyses need, whose envelope must hold too.
+        samples: How many samples those analyses will draw.
     """
 
     model: Model
@@ -57,11 +58,15 @@ class DesignProblem:
     constraints: Sequence[Constraint] = ()
     guarded: Sequence[str] = ()
     correlated: frozenset[str] = frozenset()
-    _reach: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
+    samples: int = 1
+    reach: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
+    """How far below and above its mean each uncertain input must stay inside the envelope."""
 
     def __post_init__(self) -> None:
         for name, dist in self.spreads.items():
-            self._reach[name] = dist.quantile(np.array([TAIL, 1 - TAIL])) - dist.mean
+            stray = STRAY_T if dist.table["dist"] == "t" else STRAY
+            tail = 0.0 if dist.bounded else stray / self.samples
+            self.reach[name] = dist.quantile(np.array([tail, 1 - tail])) - dist.mean
 
     @property
     def spreads(self) -> dict[str, Distribution]:
@@ -104,16 +109,16 @@ class DesignProblem:
         Bounded and correlated inputs can reach theirs together, so their effects add. The tails
         of independent unbounded ones add in quadrature.
         """
-        copies = 1 + 2 * len(self._reach)
+        copies = 1 + 2 * len(self.reach)
         moved = {
             name: np.tile(np.broadcast_to(column, count), copies) for name, column in x.items()
         }
-        for index, (name, reach) in enumerate(self._reach.items()):
+        for index, (name, reach) in enumerate(self.reach.items()):
             moved[name] = moved[name].astype(float)
             moved[name].reshape(copies, count)[1 + 2 * index : 3 + 2 * index] += reach[:, None]
         sides = [np.broadcast_to(lim.excess(), (2, copies * count)) for lim in self.limits(moved)]
         excess = np.reshape(sides, (len(sides), 2, copies, count))
-        pairs = excess[:, :, 1:].reshape(len(sides), 2, len(self._reach), 2, count)
+        pairs = excess[:, :, 1:].reshape(len(sides), 2, len(self.reach), 2, count)
         rise = (pairs.max(axis=3) - excess[:, :, :1]).clip(0)
         adds = np.array([d.bounded or n in self.correlated for n, d in self.spreads.items()], bool)
         margin = rise[:, :, adds].sum(axis=2) + np.linalg.norm(rise[:, :, ~adds], axis=2)

@@ -32,6 +32,8 @@ def read_runs(path: Path, model: Model) -> tuple[Columns, int]:
     contents, specs = read_data(path), model.specs
     stored = contents.arrays
     with located(str(path)):
+        if "study" in contents.meta:
+            raise InputError("holds a study's samples, not solver runs.")
         for role, known in (("inputs", model.inputs), ("outputs", model.outputs)):
             if not stored.keys() & known.keys():
                 raise InputError(f"holds none of the {role} of {model.name}: {', '.join(known)}.")

@@ -12,9 +12,11 @@ from importlib import import_module
 from importlib.resources import files
 from typing import Any, Protocol
 
-from sensorforge.arrays import Array, Columns
+import numpy as np
+
+from sensorforge.arrays import Array, Columns, row_count
 from sensorforge.contract import Inputs, Model
-from sensorforge.errors import unknown_name
+from sensorforge.errors import InputError, unknown_name
 from sensorforge.grid import Grid
 from sensorforge.specs import Check, Input, Limit, Output
 
@@ -118,13 +120,17 @@ class SensorModel(Model):
         }
 
     def grid(self, inputs: Inputs | None = None) -> Grid:
-        return self.sensor.grid(self.complete(inputs))
+        with np.errstate(all="ignore"):  # a row without a geometry is NaN
+            return self.sensor.grid(self.complete(inputs))
 
     def checks(self, inputs: Inputs | None = None) -> list[Check]:
-        return self.sensor.checks(self.complete(inputs), self)
+        if (count := row_count(x := self.complete(inputs))) != 1:
+            raise InputError(f"checks judges one design at a time; got {count} rows.")
+        return self.sensor.checks(x, self)
 
     def comparisons(self, inputs: Inputs | None = None) -> dict[str, Columns]:
-        return self.sensor.comparisons(self.complete(inputs))
+        with np.errstate(all="ignore"):
+            return self.sensor.comparisons(self.complete(inputs))
 
     @property
     def card(self) -> dict[str, Any]:

@@ -110,7 +110,7 @@ class HFNO(nn.Module):
         # With the few outputs as rows the product takes a third of the time, but its gradient
         # then needs a slow transpose.
         out = (v @ weight.mT).mT if v.requires_grad else torch.bmm(weight, v.mT)
-        return out.add_(self.project.bias[:, None]).unflatten(2, grid).movedim(1, -1)
+        return torch.unflatten(out.add_(self.project.bias[:, None]), 2, grid).movedim(1, -1)
 
 
 def gelu(values: Tensor) -> Tensor:

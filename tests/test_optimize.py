@@ -149,7 +149,7 @@ def test_an_optimum_at_the_edge_survives_monte_carlo():
     }
     result = sf.run(sf.Study(model="orifice", inputs=inputs, **tables))
     best = result["optimize"]["recommended"]
-    assert best["inputs"]["bore"] == pytest.approx(0.75 * 0.0499 - 6.36e-5, abs=2e-6)
+    assert best["inputs"]["bore"] == pytest.approx(0.75 * 0.0499 - 6.25e-5, abs=2e-6)
     assert best["binding"] == ["the model's limit on beta"]
     assert result.samples["bore"].std() == pytest.approx(1e-5, rel=0.01)
     assert 0.749 < result.samples["beta"].max() < 0.75

@@ -13,7 +13,7 @@ import numpy as np
 
 from sensorforge.arrays import Array
 from sensorforge.errors import InputError, located, unknown_name
-from sensorforge.units import parse_quantity
+from sensorforge.units import parse_quantity, unit_of
 
 PARAMETERS = {
     "normal": ("mean", "std"),
@@ -24,6 +24,7 @@ PARAMETERS = {
     "t": ("mean", "scale", "dof"),
 }
 _LEVELS = ("mean", "low", "high", "mode")
+_SHARES = ("%", "percent", "ppm")
 _FIXED = "Give a fixed input as a plain value."
 _OPEN = 1e-15  # a probability of exactly 0 or 1 would give an infinite sample
 
@@ -66,6 +67,8 @@ def distribution(
                 raise unknown_name(f"key of a {kind} distribution", key, PARAMETERS[kind])
             with located(key):
                 step = deviation or key not in _LEVELS
+                if step and unit_of(value) in _SHARES and unit_of(table.get("mean")) not in _SHARES:
+                    raise InputError(f"'{value}' of what? Give the spread itself, not a share.")
                 p[key] = parse_quantity(value, "" if key == "dof" else unit, difference=step)
     if missing := [key for key in PARAMETERS[kind] if key not in p and key != "mode"]:
         raise InputError(f"a {kind} distribution needs {' and '.join(missing)}")

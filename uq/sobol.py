@@ -17,6 +17,7 @@ from sensorforge.uq.sampling import propagate
 
 Z_95 = 1.959964
 MAX_DESIGN_VALUES = 2e8
+PROBES, NUDGE = 256, 1e-4  # rows run again for noise, and how far they move in probability
 
 
 @dataclass(frozen=True)
@@ -45,20 +46,32 @@ def sobol(
         )
     design = _design(list(inputs.random), groups, base, seed)
     values = propagate(model, inputs, outputs, len(design), design.__getitem__, "Sobol")
+    # Rounding, or a model's own randomness, passes for an effect of every input at once. It shows
+    # as a change in the output when the inputs all but stand still.
+    probed = np.arange(min(base, PROBES)) * (len(groups) + 2)
+    nudged = design[probed] * (1 - NUDGE) + NUDGE / 2
+    again = propagate(model, inputs, outputs, len(nudged), nudged.__getitem__, "Sobol")
     grouped = [name for name, members in groups.items() if len(members) > 1]
-    notes = [f"{name} are correlated, so they count as one source." for name in grouped]
-    return {
-        name: analyze(values[name].reshape(base, -1), list(groups), model.rounding, notes)
-        for name in outputs
-    }
+    found = {}
+    for name, y in values.items():
+        spread, size = y.std(), np.abs(y).max()
+        noise = np.mean(np.square(again[name] - y[probed])) / 2 / spread**2 if spread else 0.0
+        if spread <= 1e-14 * size or noise > 0.3:
+            cause = "is constant" if spread <= 1e-14 * size else "varies by rounding or chance"
+            found[name] = Indices({}, {}, {}, {}, base, len(y), f"No variance to rank: it {cause}.")
+            continue
+        notes = [f"{source} are correlated, so they count as one source." for source in grouped]
+        if noise > 0.02:
+            notes.append(f"Noise in the model adds about {noise:.2f} to every total index.")
+        elif spread <= model.rounding * size:
+            notes.append("The spread is near the model's rounding, so the indices may be rough.")
+        found[name] = analyze(y.reshape(base, -1), list(groups), notes)
+    return found
 
 
-def analyze(values: Array, sources: list[str], rounding: float, notes: list[str]) -> Indices:
+def analyze(values: Array, sources: list[str], notes: list[str]) -> Indices:
     """Indices from (base, sources + 2) finite values in SALib's order: A, each AB, then B."""
     base, centred = len(values), values - values.mean()
-    # Indices of mere rounding noise would look like real ones.
-    if centred.std() <= rounding * np.abs(values).max():
-        return Indices({}, {}, {}, {}, base, values.size, "No variance: the output is constant.")
     a, mixed, b = centred[:, :1], centred[:, 1:-1], centred[:, -1:]
     centre = (a.mean() + b.mean()) / 2
     variance = (np.square(a - centre) + np.square(b - centre)) / 2  # per sample; its mean is V

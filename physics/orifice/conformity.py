@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from sensorforge.arrays import Columns
 from sensorforge.contract import Model
 from sensorforge.physics.orifice import iso5167
-from sensorforge.physics.orifice.flow import Flow
+from sensorforge.physics.orifice.flow import REYNOLDS, Flow
 from sensorforge.specs import Check, Limit
 
 ATMOSPHERE = 101_325.0
@@ -50,12 +52,10 @@ def _fluid_checks(x: Columns, model: Model) -> list[Check]:
         share = dp / (outlet + dp)
         needed = f"for a gas, dp under {NEGLIGIBLE_EXPANSION:.1%} of the absolute pressure"
         return [Check("Incompressible flow", needed, f"{share:.2%}", share < NEGLIGIBLE_EXPANSION)]
-    result = model.evaluate(x, ["min_pressure"], outside="mask")
-    if result.valid[0]:
-        lowest = result["min_pressure"][0] + ATMOSPHERE
-        found = f"{lowest / 1e3:.1f} kPa absolute"
-    else:  # past the solver's range; within it, the dip below the outlet stays under one dp
-        lowest = outlet - dp
-        found = f"at least {lowest / 1e3:.1f} kPa absolute"
+    # Past the solver's range the flow no longer changes with Re, so its top stands in.
+    thicker = x["viscosity"] * np.maximum(Flow.of(x).reynolds / REYNOLDS[1], 1)
+    result = model.evaluate(x | {"viscosity": thicker}, ["min_pressure"])
+    lowest = result["min_pressure"][0] + ATMOSPHERE
+    found = f"{lowest / 1e3:.1f} kPa absolute"
     needed = "lowest pressure above the vapour pressure of water at 20 °C, 2.3 kPa absolute"
     return [Check("Cavitation", needed, found, bool(lowest > WATER_VAPOUR_PRESSURE))]

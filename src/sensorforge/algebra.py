@@ -77,6 +77,25 @@ def binary(operator: str, left: Term, right: Term) -> Term:
     return _elementwise(_ARITHMETIC[operator], [left, right], powers)
 
 
+def gap(lesser: Term, greater: Term) -> Term:
+    """`lesser - greater`, refusing to compare a temperature difference with a value in degC."""
+    difference = binary("-", lesser, greater)
+    if lesser.offset_scale == greater.offset_scale:
+        return difference
+    limit, other = (lesser, greater) if lesser.offset_scale else (greater, lesser)
+
+    def run(values: Columns, grid: Grid | None) -> Array:
+        # Units cannot tell a difference from a temperature, but no room is as cold as 100 K.
+        if (other.run(values, grid) < 100).any() and limit.run(values, grid)[0] > 170:
+            raise InputError(
+                "a constraint compares degC or degF, which are temperatures, with values under "
+                "100 K, which look like differences. Write its limit in K."
+            )
+        return difference.run(values, grid)
+
+    return replace(difference, run=run)
+
+
 def component(term: Term, index: Term) -> Term:
     """`name[i]`: one entry of a vector, or one component of a vector field."""
     if len(term.shape) != term.grid_axes + 1:

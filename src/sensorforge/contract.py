@@ -121,8 +121,10 @@ class Model(ABC):
 
         A model without dropout is its own only realization, repeated.
         """
-        if not 1 <= count <= MAX_REALIZATIONS:
-            raise InputError(f"Expected 1 to {MAX_REALIZATIONS:,} realizations; got {count}.")
+        if not isinstance(count, int | np.integer) or not 1 <= count <= MAX_REALIZATIONS:
+            raise InputError(f"Expected 1 to {MAX_REALIZATIONS:,} realizations; got {count!r}.")
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise InputError(f"Expected a whole number from 0 as the seed; got {seed!r}.")
         return self._realizations(count, seed)
 
     def interval(

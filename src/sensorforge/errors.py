@@ -41,6 +41,14 @@ def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
     return InputError(f"Unknown {kind} '{name}'.{hint} Valid names: {', '.join(known) or 'none'}.")
 
 
+def resembling(name: str, known: Iterable[str], cutoff: float) -> str | None:
+    """The known name that `name` is likely meant for: spelt nearly alike, or some of its words."""
+    lowered, words = {other.lower(): other for other in known}, set(name.lower().split("_"))
+    close = difflib.get_close_matches(name.lower(), lowered, n=1, cutoff=cutoff)
+    close += [other for other in lowered if words < set(other.split("_"))]
+    return lowered[close[0]] if close else None
+
+
 @contextmanager
 def located(place: str) -> Iterator[None]:
     """Put `place`, such as a file or a key, in front of any InputError raised inside."""

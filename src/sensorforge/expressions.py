@@ -63,7 +63,7 @@ def parse_constraint(text: str, known: Mapping[str, Output]) -> list[Expression]
             raise InputError("a constraint compares with <= or >=, like 'dp <= 50 kPa'")
         sides = [parser.term(side) for side in (tree.left, *tree.comparators)]
         gaps = [
-            algebra.binary("-", *((a, b) if isinstance(op, ast.Lt | ast.LtE) else (b, a)))
+            algebra.gap(*((a, b) if isinstance(op, ast.Lt | ast.LtE) else (b, a)))
             for op, a, b in zip(tree.ops, sides, sides[1:], strict=False)
         ]
         return [parser.expression(gap, text) for gap in gaps]

@@ -4,8 +4,10 @@ import hashlib
 import inspect
 import runpy
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +15,9 @@ import numpy as np
 
 from sensorforge.arrays import Array, Columns, row_count, take
 from sensorforge.contract import Model
-from sensorforge.errors import InputError, ModelError, unknown_name
+from sensorforge.errors import InputError, ModelError, located, unknown_name
 from sensorforge.specs import Input, Output
+from sensorforge.units import is_si
 
 
 class FunctionModel(Model):
@@ -33,13 +36,20 @@ class FunctionModel(Model):
     ) -> None:
         self.function, self.name = function, getattr(function, "__name__", "function")
         self.provenance: dict[str, str] = {}
-        self.inputs = {
+        found = {
             p.name: Input(default=p.default if isinstance(p.default, int | float | str) else None)
             for p in inspect.signature(function).parameters.values()
             if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
             and (p.default is p.empty or isinstance(p.default, int | float | str))
-        } | dict(inputs or {})
+        }
         self.outputs = dict(outputs or {})
+        for name, output in self.outputs.items():
+            _check_declared(name, output, Output)
+        for name, spec in (inputs or {}).items():
+            _check_declared(name, spec, Input)
+            written = found.get(name, Input()).default
+            found[name] = replace(spec, default=written) if spec.default is None else spec
+        self.inputs = found
         if all(spec.default is not None for spec in self.inputs.values()):
             with suppress(ModelError):  # the defaults need not be a point where it works
                 self._select(None, self.complete(None))
@@ -88,31 +98,57 @@ class FunctionModel(Model):
 
 
 def wrap(function: Callable[..., Any], offered: Iterable[str]) -> FunctionModel:
-    """Wrap a function. If it takes `**kwargs`, it is given all the `offered` inputs."""
+    """Wrap a function. The `offered` inputs fill its `**kwargs` and its defaults of None."""
     parameters = inspect.signature(function).parameters
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-    return FunctionModel(
-        function, {n: Input() for n in offered if takes_any and n not in parameters}
-    )
+    extra = [
+        n for n in offered if (parameters[n].default is None if n in parameters else takes_any)
+    ]
+    return FunctionModel(function, dict.fromkeys(extra, Input()))
 
 
 def load_function(path: Path, name: str, offered: Iterable[str] = ()) -> Model:
     """Run a Python file and take from it a Model, or a function to `wrap`."""
     if not path.is_file():
         raise InputError(f"The Python file {path} does not exist.")
-    sys.path.insert(0, str(path.parent))  # it may import its neighbours, as any script does
     try:
-        namespace = runpy.run_path(str(path), run_name=f"sensorforge_user_{path.stem}")
+        with _importing_from(path.resolve().parent):
+            namespace = runpy.run_path(str(path), run_name=f"sensorforge_user_{path.stem}")
     except Exception as error:
         raise ModelError(f"Running {path} raised {type(error).__name__}: {error}") from error
-    finally:
-        sys.path.remove(str(path.parent))
     found = namespace.get(name)
-    if isinstance(found, Model):
-        return found
-    if not callable(found):
+    if not isinstance(found, Model) and not callable(found):
         functions = [n for n, value in namespace.items() if inspect.isfunction(value)]
         raise unknown_name(f"function in {path.name}", name, functions)
-    model = wrap(found, offered)
-    model.provenance = {"sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
+    model = found if isinstance(found, Model) else wrap(found, offered)
+    if isinstance(model, FunctionModel):
+        model.provenance = {"sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
     return model
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Let a file import its neighbours, then forget them: another folder may reuse their names."""
+    before = set(sys.modules)
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        for name in set(sys.modules) - before:
+            top, module = name.partition(".")[0], sys.modules[name]
+            home = Path(vars(module).get("__file__") or "") if inspect.ismodule(module) else Path()
+            if top not in before and (home == folder / f"{top}.py" or folder / top in home.parents):
+                del sys.modules[name]
+
+
+def _check_declared(name: str, spec: object, kind: type[Input] | type[Output]) -> None:
+    with located(name):
+        if not isinstance(spec, kind):
+            raise InputError(f"expected sf.{kind.__name__}(unit, ...); got {spec!r}.")
+        assert isinstance(spec, Input | Output)
+        if spec.unit and not is_si(spec.unit):
+            raise InputError(f"values cross in SI, so the unit cannot be '{spec.unit}'.")
+        bounds = (spec.range if isinstance(spec, Input) else None) or (0, 1)
+        if len(bounds) != 2 or not all(isinstance(bound, Real) for bound in bounds):
+            raise InputError(f"range must be two numbers in SI; got {bounds}.")

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from sensorforge.arrays import Array, Columns
 from sensorforge.errors import unknown_name
 
@@ -26,6 +28,10 @@ class Result(Mapping[str, Array]):
         if name not in self.columns:
             raise KeyError(str(unknown_name("output", name, self.columns)))
         return self.columns[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        reasons = {row: self._explain(row) for row in np.flatnonzero(~self.valid).tolist()}
+        return Result, (self.columns, self.valid, reasons.__getitem__)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.columns)

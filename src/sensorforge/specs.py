@@ -51,9 +51,9 @@ class Input:
             return column.astype(np.float64, copy=False)
         if column.dtype.kind == "U" and self.unit is None:
             return column
+        odd = [value for value in column.tolist() if not isinstance(value, int | float)] or [values]
         raise InputError(
-            f"Expected '{name}' as real numbers in SI ({self.unit or 'no unit'}); "
-            f"got {column[:1].tolist()}."
+            f"Expected '{name}' as real numbers in SI ({self.unit or 'no unit'}); got {odd[0]!r}."
         )
 
 

@@ -21,6 +21,8 @@ _BASE = {"[length]": "m", "[mass]": "kg", "[time]": "s", "[temperature]": "K", "
 _BASE |= {"[substance]": "mol", "[luminosity]": "cd"}
 _CUSTOMARY = {"mm", "cm", "m", "in", "ft", "s", "min", "h", "kg", "g", "degC", "degF"}
 _CUSTOMARY |= {"Pa", "kPa", "MPa", "bar", "mbar", "psi", "cP"}
+# What engineers mean, where pint means something else or nothing. A level stays in decibels.
+_ALIASES = {"Nm": "N*m", "mil": "thou", "gpm": "gallon/min", "dB": "dimensionless"}
 _NAMED = ("Pa", "Pa*s", "W", "N", "J", "V", "ohm")
 
 Values = TypeVar("Values", float, Array)
@@ -51,6 +53,11 @@ def to_si(values: Values, given: str, unit: str | None, *, difference: bool = Fa
         expected = f"a unit convertible to {unit}" if unit else "a plain number"
         raise InputError(f"wrong unit '{given}': expected {expected}")
     quantity = _registry().Quantity(values, _parse(given))
+    # pint takes a turn for 2 pi, and a hertz for 1 / s: it would make 3,000 rpm 314 Hz.
+    if unit in ("Hz", "rad/s") and ("radian" in str(quantity.to_root_units().units)) != (
+        "rad" in unit
+    ):
+        raise InputError(f"'{given}' and {unit} differ by a turn. Give the value in {unit}.")
     if difference:
         quantity = quantity - _registry().Quantity(0.0, _parse(given))
     converted: Values = quantity.to_base_units().magnitude
@@ -66,6 +73,11 @@ def unit_of(value: object) -> str:
 def is_quantity(value: object) -> bool:
     """Whether a value starts as a number does, and so is not a label."""
     return _QUANTITY.fullmatch(str(value).strip()) is not None
+
+
+def is_si(unit: str) -> bool:
+    """Whether values in this unit need no conversion."""
+    return to_si(0.0, unit, None) == 0 and math.isclose(to_si(1.0, unit, None), 1)
 
 
 def is_unit(text: str) -> bool:
@@ -113,7 +125,10 @@ def _parse(unit: str) -> Any:
     unknown = InputError(f"unknown unit '{unit}'. Units are case-sensitive, like kPa or kg/m^3")
     if len(unit) > 60 or not _UNIT.fullmatch(unit):
         raise unknown
-    text = re.sub(r"(?<=[a-z])([23])\b", r"^\1", unit)  # kg/m3
+    if unit in ("barg", "psig", "bara", "psia"):
+        raise InputError(f"write '{unit[:3]}' for '{unit}': the model says if a pressure is gauge")
+    text = re.sub(r"/(m(?:\^?2|²)?)K$", r"/(\1*K)", _ALIASES.get(unit, unit))  # W/m2K
+    text = re.sub(r"(?<=[a-z])([23])\b", r"^\1", text)  # kg/m3
     text = re.sub(r"\.(?!\d)|⋅", "*", "1" + text if text.startswith("/") else text)  # mPa.s
     try:
         parsed = _registry().parse_units(text)
