@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sensorforge.arrays import Columns
+from sensorforge.arrays import Array, Columns
 from sensorforge.contract import Inputs, Model
 from sensorforge.errors import InputError, located, unknown_name
 from sensorforge.expressions import Expression, names_in, parse
@@ -146,6 +146,13 @@ class DerivedModel(Model):
             model.base = base
             models.append(model)
         return models
+
+    def _margin(self, name: str, x: Columns, values: Array) -> Array | float:
+        if name in self.base.outputs:
+            return self.base._margin(name, self.base_inputs(x), values)
+        if self.has_dropout and self.sources([name]):
+            raise InputError(f"'{name}' is a formula, for which no interval is calibrated.")
+        return 0.0
 
     def _chunk_rows(self, outputs: list[str]) -> int:
         return self.base._chunk_rows(self.sources(outputs))
