@@ -21,7 +21,7 @@ from sensorforge.physics.orifice.mesh import build_mesh
 from sensorforge.physics.orifice.solver import solve
 
 CASES = [(0.3, 1e4, 0.02), (0.6, 5e4, 0.02), (0.75, 1e4, 0.02), (0.6, 1e6, 0.02)]
-CASES += [(0.5, 5e4, 0.1), (0.5, 500, 0.02), (0.75, 40, 0.02), (0.3, 2000, 0.1)]
+CASES += [(0.5, 500, 0.02), (0.75, 40, 0.02), (0.5, 5e4, 0.05), (0.5, 5e4, 0.1), (0.3, 2000, 0.1)]
 REFINEMENTS = (0.5, 1, 2)
 
 

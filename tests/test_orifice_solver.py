@@ -69,6 +69,14 @@ def test_openfoam_numbers_its_cells_as_we_do(tmp_path):
 
 
 @pytest.mark.openfoam
+def test_turbulence_made_in_the_approach_pipe_is_a_false_state(tmp_path):
+    case = Case(tmp_path, build_mesh(0.6, 0.02, 0.5), 1e6)
+    case.start({"k": np.full(case.mesh.fluid.shape, 0.1)})
+    with pytest.raises(SolverError, match="false steady state"):
+        solver_module._check_approach(case)
+
+
+@pytest.mark.openfoam
 def test_a_real_case_matches_the_standard_and_the_surrogate(solver, orifice):
     x = {"beta": 0.6, "taps": list(TAPS)}
     truth, ours = (model.evaluate(x, model.outputs) for model in (solver, orifice))

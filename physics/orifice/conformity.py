@@ -21,7 +21,7 @@ def design_checks(x: Columns, model: Model) -> list[Check]:
     flow = Flow.of(x)
     reynolds = Limit("Reynolds number", flow.reynolds, low=iso5167.lowest_reynolds(flow)[0])
     checks = [_as_check(limit) for limit in (*iso5167.geometry_limits(flow), reynolds)]
-    note = "Cd rests on the solver here; its own uncertainty is not in the figures above."
+    note = "Cd rests on the solver here, and may be a few per cent off beyond the figures above."
     if iso5167.applies(flow)[0]:
         note = (
             f"Its own uncertainty of Cd, ±{100 * iso5167.cd_uncertainty(flow)[0]:.2f} % "

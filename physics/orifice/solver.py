@@ -22,6 +22,7 @@ SCHEME = "limitedLinearV 1"
 WINDOW = 50
 CD_TOLERANCE = 3e-4
 DROP_TOLERANCE = 3e-3
+MAX_TURBULENCE_GROWTH = 3.0
 FIRST_ITERATIONS, MORE_ITERATIONS, MAX_ITERATIONS = 200, 75, 800
 
 
@@ -37,25 +38,29 @@ class Solution:
 
 
 def solve(beta: float, reynolds: float, thickness: float, refinement: float = 1.0) -> Solution:
-    """Run OpenFOAM on one core, about 9 s at the default refinement.
+    """Run OpenFOAM on one core, about 8 s at the default refinement.
 
     Raises:
         SolverError: The run crashed or did not settle.
     """
     with tempfile.TemporaryDirectory(prefix="sensorforge-") as folder:
-        # The far field settles slowest, and does so four times cheaper on half the cells.
-        coarse = Case(Path(folder, "coarse"), build_mesh(beta, thickness, refinement / 2), reynolds)
-        coarse.start()
-        coarse.iterate(100, "upwind", 0.9)
-        coarse.iterate(200, SCHEME, 0.97)
-
-        case = Case(Path(folder, "fine"), build_mesh(beta, thickness, refinement), reynolds)
-        case.start(_carry_over(coarse, case.mesh))
+        # The far field settles slowest, and does so four times cheaper on half the cells. A cold
+        # start on a finer mesh than this can also end in a false, turbulent state at the inlet.
+        level = min(refinement / 2, 0.5)
+        case = Case(Path(folder, "start"), build_mesh(beta, thickness, level), reynolds)
+        case.start()
+        case.iterate(100, "upwind", 0.9)
         history = case.iterate(FIRST_ITERATIONS, SCHEME, 0.97)
+        while level < refinement:
+            coarser, level = case, min(2 * level, refinement)
+            case = Case(Path(folder, str(level)), build_mesh(beta, thickness, level), reynolds)
+            case.start(_carry_over(coarser, case.mesh))
+            history = case.iterate(FIRST_ITERATIONS, SCHEME, 0.97)
         while True:
             dp_change, drop_change = np.ptp(history[-WINDOW:], axis=0) / np.abs(history[-1])
             drift = float(dp_change / 2)  # Cd goes as 1 / sqrt(dp)
             if drift < CD_TOLERANCE and drop_change < DROP_TOLERANCE:
+                _check_approach(case)
                 velocity, pressure = case.read("U")[..., :2], case.read("p")
                 return Solution(velocity, pressure, case.inflow.friction, case.iteration, drift)
             if case.iteration >= MAX_ITERATIONS * max(refinement, 1):
@@ -65,6 +70,13 @@ def solve(beta: float, reynolds: float, thickness: float, refinement: float = 1.
                 )
             # Runs that still move by now are ringing, which more damping stops.
             history = case.iterate(MORE_ITERATIONS, SCHEME, 0.95 if case.iteration < 400 else 0.9)
+
+
+def _check_approach(case: Case) -> None:
+    """Refuse a steady state in which the pipe upstream has made turbulence of its own."""
+    growth = case.read("k")[case.mesh.x < -1].max() / case.inflow.k.max()
+    if growth > MAX_TURBULENCE_GROWTH:
+        raise SolverError(f"false steady state: k grows {growth:.0f}-fold ahead of the plate")
 
 
 def _carry_over(source: Case, mesh: Mesh) -> Columns:
