@@ -21,6 +21,9 @@ def answer(data: dict[str, Any]) -> list[str]:
         lines.append(f"It has {best['rule']}: {listed(best['outputs'], search['objectives'])}.")
         binding = " and ".join(best["binding"])
         lines.append(f"It is bound by {binding}." if binding else "No constraint binds it.")
+        ends = dict.fromkeys(name for design in search["designs"] for name in design["binding"])
+        if ends and not binding:
+            lines[-1] += f" The trade-off is limited by {' and '.join(ends)}."
         if failed := search["search"]["failed"]:
             lines.append(
                 f"The model gave no value for {failed:,} designs; they counted as infeasible."

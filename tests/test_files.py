@@ -21,12 +21,15 @@ def copy(tmp_path):
     return shutil.copy(asset("orifice", "model.h5"), tmp_path / "model.h5")
 
 
-def test_a_fitted_model_survives_its_file(orifice, unseen, tmp_path):
+@pytest.mark.parametrize("mixed", [False, True])
+def test_a_fitted_model_survives_its_file(orifice, unseen, tmp_path, mixed):
     parts = [
         {name: values[rows] for name, values in unseen.items()}
         for rows in (slice(30), slice(30, 36))
     ]
-    settings = Settings(Architecture(4, (2, 2), 1, 4), Schedule(1, 10), (8,), Regression(250))
+    settings = Settings(
+        Architecture(4, (2, 2), 1, 4), Schedule(1, 10, mixed_precision=mixed), (8,), Regression(250)
+    )
     stored = fit(orifice.sensor, *parts, settings)
     stored.save(tmp_path / "small.h5")
     x = {name: parts[0][name] for name in orifice.inputs}

@@ -33,11 +33,11 @@ def design_checks(x: Columns, model: Model) -> list[Check]:
 def _as_check(limit: Limit) -> Check:
     scale, unit = (1e3, " mm") if limit.unit == "m" else (1, "")
     passed = not limit.broken()[0]
+    values = np.array([limit.low, limit.high, limit.values[0]]) * scale
+    near_miss = not passed and np.isclose(values[:2], values[2], rtol=1e-3).any()
     low, high, found = (
-        f"{value * scale:,.0f}"
-        if value * scale >= 1e4
-        else f"{value * scale:,.{4 if passed else 7}g}"
-        for value in (limit.low, limit.high, limit.values[0])
+        f"{value:,.0f}" if value >= 1e4 else f"{value:,.{7 if near_miss else 4}g}"
+        for value in values
     )
     bounds = f"at least {low}" if high == "inf" else f"from {low} to {high}"
     return Check(iso5167.NAME, f"{limit.name} {bounds}{unit}", found + unit, passed)
@@ -50,7 +50,7 @@ def _fluid_checks(x: Columns, model: Model) -> list[Check]:
     dp, outlet = result["dp"][0], x["outlet_pressure"][0] + ATMOSPHERE
     if x["density"][0] < DENSEST_GAS:
         share = dp / (outlet + dp)
-        needed = f"for a gas, dp under {NEGLIGIBLE_EXPANSION:.1%} of the absolute pressure"
+        needed = f"dp under {NEGLIGIBLE_EXPANSION:.1%} of the gas's absolute pressure"
         return [Check("Incompressible flow", needed, f"{share:.2%}", share < NEGLIGIBLE_EXPANSION)]
     # Past the solver's range the flow no longer changes with Re, so its top stands in.
     thicker = x["viscosity"] * np.maximum(Flow.of(x).reynolds / REYNOLDS[1], 1)
