@@ -20,11 +20,7 @@ def load(name: str | os.PathLike[str], device: str = "auto") -> Surrogate:
     Args:
         device: "cpu", "cuda", or "auto" for a GPU where there is one.
     """
-    if isinstance(name, str) and name in sensor_names():
-        return Surrogate(ModelFile.open(asset(name, "model.h5")), device)
-    if isinstance(name, str) and name.isidentifier() and not Path(name).is_file():
-        raise unknown_name("model", name, sensor_names())
-    return Surrogate(ModelFile.open(Path(name)), device)
+    return Surrogate(ModelFile.open(_model_path(name, Path())), device)
 
 
 def reference(
@@ -46,12 +42,18 @@ def find_model(text: str, folder: Path, offered: Iterable[str] = ()) -> Model:
     file, _, function = text.rpartition(":")
     if file.endswith(".py"):
         return load_function(folder / file, function, offered)
-    is_file = text not in sensor_names() and not (
-        text.isidentifier() and not (folder / text).is_file()
-    )
-    return load(folder / text if is_file else text)
+    return load(_model_path(text, folder))
 
 
 def asset(*parts: str) -> Path:
     """The path of a bundled file."""
     return Path(str(files("sensorforge.assets").joinpath(*parts)))
+
+
+def _model_path(name: str | os.PathLike[str], folder: Path) -> Path:
+    if isinstance(name, str):
+        if name in sensor_names():
+            return asset(name, "model.h5")
+        if name.isidentifier() and not (folder / name).is_file():
+            raise unknown_name("model", name, sensor_names())
+    return folder / name

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sensorforge.app.formatting import scale_for
+from sensorforge.app.formatting import heading, scale_for
 from sensorforge.arrays import Array
 from sensorforge.grid import Grid
 
@@ -39,7 +39,7 @@ def data_url(figure: Figure) -> str:
 
 
 def pareto(search: dict[str, Any], units: dict[str, str | None]) -> Figure:
-    """The first objective against each other one, and all against the first design variable."""
+    """The first objective against the next two, and against the first design variable."""
     designs, best = search["designs"], search["recommended"]
     (first, *others), variable = search["objectives"], next(iter(best["variables"]))
     figure = Figure((9, 3.4), layout="constrained")
@@ -70,7 +70,7 @@ def histogram(name: str, values: Array, spread: dict[str, Any], unit: str | None
     axes = figure.subplots()
     axes.stairs(counts, edges, fill=True, color=SKY)
     axes.vlines([low, high], 0, counts.max(), GREY, "dashed", linewidth=1, label="95 % interval")
-    axes.set(xlabel=_label(name, shown), ylabel="samples")
+    axes.set(xlabel=heading(name, shown), ylabel="samples")
     axes.locator_params("x", nbins=5)
     axes.legend(loc="lower right", bbox_to_anchor=(1, 0.97))
     return figure
@@ -110,7 +110,7 @@ def field_map(name: str, values: Array, grid: Grid, unit: str | None) -> Figure:
     )
     # The mesh is fine where things happen, so leaving out the outermost cells zooms in on them.
     axes.set_xlim(*np.quantile(along * factor, [0.04, 0.93]))
-    axes.set(xlabel=_label(along_name, length_unit), ylabel=_label(across_name, length_unit))
+    axes.set(xlabel=heading(along_name, length_unit), ylabel=heading(across_name, length_unit))
     axes.set(aspect="equal", facecolor="#bbbbbb")
     figure.colorbar(mesh, cax=axes.inset_axes((1.015, 0, 0.018, 1)))
     axes.set_title(label, loc="left", fontsize=10)
@@ -121,8 +121,4 @@ def _scaled(values: Array, name: str, unit: str | None) -> tuple[Array, str]:
     if values.dtype.kind == "U":
         return values, name
     factor, shown = scale_for(np.nanmax(np.abs(values)), unit)
-    return values * factor, _label(name, shown)
-
-
-def _label(name: str, unit: str) -> str:
-    return f"{name} [{unit}]" if unit else name
+    return values * factor, heading(name, shown)

@@ -19,6 +19,11 @@ def scale_for(size: float, unit: str | None) -> tuple[float, str]:
     return factor, shown.replace("*", "·").replace("^2", "²").replace("^3", "³")
 
 
+def heading(name: str, unit: str | None) -> str:
+    """A column's or an axis's title, such as "dp [Pa]"."""
+    return f"{name} [{unit}]" if unit else name
+
+
 def quantity(value: Any, unit: str | None = None) -> str:
     """A number to five digits with its unit. A label stays as it is, and a vector is listed."""
     if isinstance(value, str):

@@ -9,7 +9,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from sensorforge.app import figures
 from sensorforge.app.formatting import distribution_text, quantity, spread_texts
-from sensorforge.app.summary import answer, error_rows, verdicts
+from sensorforge.app.summary import error_rows, findings, verdicts
 from sensorforge.arrays import Columns
 from sensorforge.contract import Inputs, Model
 
@@ -39,7 +39,6 @@ def render_report(data: dict[str, Any], samples: Columns, model: Model, design: 
             for name, found in ranked[:MAX_PICTURES]
         }
         pictures["fields"], missing = _field_pictures(model, design)
-    checked = verdicts(data)
     designs = search["designs"] if search else []
     picks = sorted(
         {round(i * (len(designs) - 1) / (TABLE_DESIGNS - 1)) for i in range(TABLE_DESIGNS)}
@@ -50,8 +49,8 @@ def render_report(data: dict[str, Any], samples: Columns, model: Model, design: 
         .render(
             data=data,
             units=units,
-            answer=answer(data)[: -len(checked) or None],
-            verdicts=checked,
+            findings=findings(data),
+            verdicts=verdicts(data),
             pictures=pictures,
             missing_fields=missing,
             designs=[designs[i] for i in picks] if designs else [],

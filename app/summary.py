@@ -7,6 +7,11 @@ from sensorforge.app.formatting import percent, quantity, spread_texts
 
 def answer(data: dict[str, Any]) -> list[str]:
     """The answer to a study, most important first, from the contents of `result.json`."""
+    return findings(data) + [text for text, _ in verdicts(data)]
+
+
+def findings(data: dict[str, Any]) -> list[str]:
+    """What the analyses found: the answer without its verdicts on conformity."""
     units = data["units"]
 
     def listed(values: dict[str, Any], names: Any) -> str:
@@ -49,7 +54,7 @@ def answer(data: dict[str, Any]) -> list[str]:
         lines.append(
             f"Left at their defaults: {listed(data['nominal']['inputs'], data['defaults'])}."
         )
-    return lines + [text for text, _ in verdicts(data)]
+    return lines
 
 
 def verdicts(data: dict[str, Any]) -> list[tuple[str, bool]]:

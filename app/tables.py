@@ -131,12 +131,10 @@ def read_table(path: Path, is_wanted: Callable[[str], bool]) -> Table | None:
                 lines.append(first)
     except csv.Error as error:
         raise InputError(f"{path} is not a delimited table: {error}") from None
-    width, named = len(header), max(i for i, cell in enumerate(header) if cell) + 1
+    named = max(i for i, cell in enumerate(header) if cell) + 1
     for line, row in zip(lines, rows, strict=True):
-        if len(row) != named:
-            if len(row) < named or "".join(row[named:]).strip():
-                raise InputError(f"{path}, line {line}: {len(row)} cells under {named} headings.")
-            del row[width:]
+        if len(row) < named or (len(row) > named and "".join(row[named:]).strip()):
+            raise InputError(f"{path}, line {line}: {len(row)} cells under {named} headings.")
     cells = [[row[i].strip() for row in rows] for i in range(named)]
     columns = [_column(heading, body) for heading, body in zip(header, cells, strict=False)]
     columns = [column for column in columns if column.heading or any(column.cells)]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sensorforge.app.formatting import heading
 from sensorforge.app.study_inputs import match_choice
 from sensorforge.app.tables import Column, Table, read_number, read_table, write_table
 from sensorforge.arrays import Array, Columns
@@ -60,7 +61,7 @@ def evaluate_table(
     if outside != "raise":
         headings += ["valid", "reason"]
         columns += [result.valid, list(result.reasons)]
-    taken = {heading.split(" [")[0].lower() for heading in headings}
+    taken = {text.split(" [")[0].lower() for text in headings}
     carried = [_as_text(column, mark) for column in table.columns]
     own = [f"given {c.heading}" if c.name in taken else c.heading for c in table.columns]
     write_table(target, own + headings, [*carried, *columns])
@@ -137,8 +138,7 @@ def _as_text(column: Column, mark: str) -> Sequence[str]:
 def _output_columns(model: Model, result: Columns) -> Columns:
     columns = {}
     for name, values in result.items():
-        unit = f" [{model.outputs[name].unit}]" if model.outputs[name].unit else ""
-        flat = values.reshape(len(values), -1)
-        for index, column in enumerate(flat.T):
-            columns[f"{name}[{index}]{unit}" if values.ndim > 1 else name + unit] = column
+        for index, column in enumerate(values.reshape(len(values), -1).T):
+            entry = f"{name}[{index}]" if values.ndim > 1 else name
+            columns[heading(entry, model.outputs[name].unit)] = column
     return columns

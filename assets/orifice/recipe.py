@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from sensorforge.app.catalog import asset
+from sensorforge.app.formatting import heading
 from sensorforge.app.tables import write_table
 from sensorforge.arrays import Array, Columns, take
 from sensorforge.physics.data import write_data
@@ -89,8 +90,7 @@ def _write_runs(path: Path, tables: dict[str, Columns], model: SolverModel) -> N
     headings = ["split"]
     columns: list[Array | Sequence[str]] = [[n for n, t in tables.items() for _ in t["beta"]]]
     for name in (name for name, values in first.items() if values.ndim == 1):
-        unit = specs[name].unit if name in specs else ""
-        headings.append(f"{name} [{unit}]" if unit else name)
+        headings.append(heading(name, specs[name].unit if name in specs else None))
         values = np.concatenate([table[name] for table in tables.values()])
         if values.dtype.kind == "f":
             values = np.array([float(f"{value:.10g}") for value in values])

@@ -1,7 +1,7 @@
 """Fully developed pipe flow by the k-omega SST model, to feed the orifice's inlet.
 
 One-dimensional finite volumes on the orifice's own radial cells, with OpenFOAM's constants and
-wall functions, so the profile does not drift on its way to the plate. Units: D = 1, mean U = 1.
+wall functions, so the profile drifts little on its way to the plate. Units: D = 1, mean U = 1.
 """
 
 from dataclasses import dataclass

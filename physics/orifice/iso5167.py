@@ -16,7 +16,7 @@ def discharge_coefficient(flow: Flow) -> Array:
     """The Reader-Harris/Gallagher equation, with its small-pipe term. It checks no limit."""
     beta, spacing = flow.beta, flow.flange * (FLANGE_DISTANCE / flow.diameter)
     upstream, downstream = spacing + flow.d_d2, spacing + 0.47 * flow.d_d2
-    # Powers go through two shared logarithms: three times faster than `**` on a long column.
+    # The fractional powers of beta and Re share two logarithms.
     log_beta, log_scale = np.log(beta), np.log(1e6 / flow.reynolds)
     beta4 = np.square(np.square(beta))
     a = 0.019**0.8 * np.exp(0.8 * (log_beta + log_scale))

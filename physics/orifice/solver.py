@@ -14,7 +14,7 @@ from sensorforge.physics.orifice.case import Case
 from sensorforge.physics.orifice.mesh import Mesh, build_mesh
 
 # linearUpwind lets the shear layer roll up near Re 500 and behind thick plates, and Cd then
-# cycles by 1 % to 30 %. The limited scheme settles over the whole range.
+# cycles by 1 % to 30 %. The limited scheme settles in all but a few runs at Re 400 to 1,000.
 SCHEME = "limitedLinearV 1"
 
 # Residuals stall near 1e-3 long after the answer has settled, so convergence is judged on the
