@@ -1,7 +1,7 @@
 """The Fourier branch of an H-FNO layer, on a grid of any number of axes.
 
 Only a few modes are kept, so the transform is a handful of small matrix products on
-channels-last data: about twice as fast as a full FFT that throws most of its result away.
+channels-last data, in place of a full FFT that throws most of its result away.
 Complex numbers are carried as (real, imaginary) pairs on the axis that is contracted next, so
 every product is real, needs no transpose, and runs under mixed precision.
 """
