@@ -6,7 +6,7 @@ exact physics, so a surrogate and its solver share everything but the Source.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.resources import files
@@ -102,6 +102,10 @@ class Sensor(ABC):
         """The level that a field's relative error is measured from."""
         return 0.0
 
+    def solver_uncertainty(self, x: Columns, values: Columns) -> Columns:
+        """Standard uncertainties against reality, for those of the outputs `values` with one."""
+        return {}
+
     def error_scale(self, name: str, x: Columns) -> Array | None:
         """What to measure an output's error against, if not its own value. Fields need one."""
         return None
@@ -131,6 +135,10 @@ class SensorModel(Model):
     def comparisons(self, inputs: Inputs | None = None) -> dict[str, Columns]:
         with np.errstate(all="ignore"):
             return self.sensor.comparisons(self.complete(inputs))
+
+    def solver_uncertainty(self, inputs: Inputs | None, outputs: Iterable[str]) -> Columns:
+        values = self.evaluate(inputs, outputs).columns
+        return self.sensor.solver_uncertainty(self.complete(inputs), values)
 
     @property
     def card(self) -> dict[str, Any]:

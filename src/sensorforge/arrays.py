@@ -27,4 +27,5 @@ def blocks(count: int, size: int) -> list[slice]:
 def describe_row(columns: Columns, row: int) -> str:
     """One row as text, for messages."""
     values = {name: column[min(row, len(column) - 1)] for name, column in columns.items()}
-    return ", ".join(f"{n} = {v if isinstance(v, str) else f'{v:.6g}'}" for n, v in values.items())
+    shown = {n: v if isinstance(v, str) else f"{v:.6g}" for n, v in values.items() if not v.shape}
+    return ", ".join(f"{name} = {text}" for name, text in shown.items()) or f"row {row}"

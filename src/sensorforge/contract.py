@@ -71,7 +71,7 @@ class Model(ABC):
         if outside == "extrapolate":
             wanted = np.ones(count, dtype=bool)
             for column in x.values():
-                wanted &= column.dtype.kind == "U" or np.isfinite(column)
+                wanted &= column.dtype.kind == "U" or column.ndim > 1 or np.isfinite(column)
         columns, finite = self._compute_rows(x, names, wanted)
         valid = inside & finite
 
@@ -134,6 +134,10 @@ class Model(ABC):
         result, x = self.evaluate(inputs, outputs), self.complete(inputs)
         margins = {name: self._margin(name, x, values) for name, values in result.items()}
         return {name: (result[name] - m, result[name] + m) for name, m in margins.items()}
+
+    def solver_uncertainty(self, inputs: Inputs | None, outputs: Iterable[str]) -> Columns:
+        """(n,) standard uncertainties of the solver against reality, for the outputs with one."""
+        return {}
 
     def block_rows(self, outputs: list[str]) -> int:
         """A good number of rows for a loop to pass at a time."""
@@ -203,7 +207,7 @@ class Model(ABC):
     def _all_limits(self, x: Columns, outputs: list[str]) -> list[Limit]:
         limits = []
         for name, spec in self.inputs.items():
-            if x[name].dtype.kind != "U":
+            if x[name].dtype.kind != "U" and not spec.shape:
                 low, high = spec.range or (-np.inf, np.inf)
                 limits.append(Limit(name, x[name], max(low, -HUGE), min(high, HUGE), spec.unit))
         with np.errstate(all="ignore"):

@@ -25,9 +25,12 @@ class Input:
     rule: Callable[[Columns], Array] | None = field(default=None, repr=False, compare=False)
     """Gives the default from the other inputs; `default` is then its value at their defaults."""
     shape: tuple[int, ...] = ()
+    """Of one row's value; -1 admits any length. A model checks the entries of such an array."""
 
     def column(self, name: str, values: ArrayLike) -> Array:
-        """Check a scalar or (n,) values, and return them as (1,) or (n,) float64 or text."""
+        """Check one row's value or n rows', and return them as float64 or text, rows first."""
+        if self.shape:
+            return self._array_column(name, values)
         if isinstance(values, float if self.choices is None else str) and (
             self.choices is None or values in self.choices
         ):
@@ -55,6 +58,19 @@ class Input:
         raise InputError(
             f"Expected '{name}' as real numbers in SI ({self.unit or 'no unit'}); got {odd[0]!r}."
         )
+
+    def _array_column(self, name: str, values: ArrayLike) -> Array:
+        sizes = ", ".join("k" if size < 0 else str(size) for size in self.shape)
+        expected = f"Expected '{name}' of shape (n, {sizes}), or one such row for all"
+        try:
+            shape = np.shape(values)
+        except ValueError:
+            raise InputError(f"{expected}; got rows of unequal lengths.") from None
+        rows = shape if len(shape) > len(self.shape) else (1, *shape)
+        pairs = zip(self.shape, rows[1:], strict=False)
+        if len(rows) != len(self.shape) + 1 or any(size not in (-1, got) for size, got in pairs):
+            raise InputError(f"{expected}; got {shape}.")
+        return Input(self.unit).column(name, np.ravel(values)).reshape(rows)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,34 @@
+"""Add a model's outputs, in SI, to each row of a table."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from sensorforge.app.terminal import MODEL_HELP, names
+from sensorforge.errors import InputError
+
+
+def arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help=f"{MODEL_HELP}, or file.py:function")
+    add("table", type=Path, metavar="TABLE", help="headed like 'velocity [m/s]'")
+    add("--out", required=True, type=Path, metavar="FILE.csv")
+    add("--outputs", type=names, metavar="A,B", help="default: all but fields")
+    add(
+        "--outside",
+        choices=("raise", "mask", "extrapolate"),
+        default="raise",
+        help="for rows outside the envelope: stop (the default), leave them empty, or extrapolate",
+    )
+    add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
+    add("--keep", action="append", default=[], metavar="COLUMN", help="not a misspelt input")
+
+
+def main(model: str, table: Path, out: Path, **options: Any) -> int:
+    from sensorforge.app import catalog
+    from sensorforge.app.tabulate import evaluate_table
+
+    if out.resolve() == table.resolve():
+        raise InputError(f"--out would replace the table {table}. Choose another name.")
+    print(*evaluate_table(catalog.find_model(model, Path()), table, out, **options), sep="\n")
+    return 0

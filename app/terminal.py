@@ -1,0 +1,29 @@
+"""What the commands share: kinds of argument, and tables in plain text."""
+
+import argparse
+from collections.abc import Callable
+
+MODEL_HELP = "a bundled name or a model file"
+
+
+def names(text: str) -> list[str]:
+    """An argument such as `cd,dp`."""
+    return [name.strip() for name in text.split(",")]
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    """An argument that is a whole number from `least` up."""
+
+    def whole_number(text: str) -> int:
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be at least {least}; got {text}")
+        return int(text)
+
+    return whole_number
+
+
+def print_rows(rows: list[list[str]]) -> None:
+    """Print cells in aligned columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
