@@ -25,7 +25,7 @@ def require(program: str) -> None:
         )
 
 
-def run(program: str, case: Path) -> None:
+def run(program: str, case: Path, *arguments: str) -> None:
     """Run one program in the folder `case`."""
     require(program)
     # Debian's build finds its own settings only through WM_PROJECT_DIR.
@@ -33,7 +33,12 @@ def run(program: str, case: Path) -> None:
     environment |= {"PWD": str(case), "FOAM_SIGFPE": "true"}
     try:
         done = subprocess.run(
-            [program], cwd=case, env=environment, capture_output=True, text=True, timeout=TIME_LIMIT
+            [program, *arguments],
+            cwd=case,
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=TIME_LIMIT,
         )
     except subprocess.TimeoutExpired:
         raise SolverUnavailableError(f"{program} did not finish within {TIME_LIMIT} s") from None
