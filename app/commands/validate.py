@@ -17,7 +17,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 def main(model: str, data: Path | None, out: Path | None) -> int:
     from sensorforge.app import catalog
-    from sensorforge.app.summary import error_rows
+    from sensorforge.app.error_table import error_rows
     from sensorforge.physics.data import read_runs
     from sensorforge.surrogates import validation
 

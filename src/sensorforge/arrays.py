@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -29,3 +30,8 @@ def describe_row(columns: Columns, row: int) -> str:
     values = {name: column[min(row, len(column) - 1)] for name, column in columns.items()}
     shown = {n: v if isinstance(v, str) else f"{v:.6g}" for n, v in values.items() if not v.shape}
     return ", ".join(f"{name} = {text}" for name, text in shown.items()) or f"row {row}"
+
+
+def wrapped(angles: Array) -> Array:
+    """Angles in radians, turned to lie from -pi to pi."""
+    return np.asarray(angles - 2 * np.pi * np.rint(angles / (2 * np.pi)))

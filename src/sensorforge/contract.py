@@ -54,7 +54,8 @@ class Model(ABC):
                 "extrapolate". The last two mark such rows, and failed ones, as not valid.
 
         Returns:
-            Scalars as (n,) float64, and fields as (n, *grid[, components]) float32.
+            Scalars as (n,) and short vectors as (n, k), in float64, and fields as
+            (n, *grid[, components]), in float32 or complex64.
         """
         if outside not in get_args(Outside):
             raise unknown_name("value of outside", outside, get_args(Outside))
@@ -130,10 +131,16 @@ class Model(ABC):
     def interval(
         self, inputs: Inputs | None = None, outputs: Iterable[str] | None = None
     ) -> dict[str, tuple[Array, Array]]:
-        """95 % bounds (low, high) on the solver's value. They meet where the model is exact."""
-        result, x = self.evaluate(inputs, outputs), self.complete(inputs)
-        margins = {name: self._margin(name, x, values) for name, values in result.items()}
-        return {name: (result[name] - m, result[name] + m) for name, m in margins.items()}
+        """95 % bounds (low, high) on the solver's value. They meet where the model is exact.
+
+        An angle's bounds may pass ±pi. A complex field's hold for each part on its own.
+        """
+        x, bounds = self.complete(inputs), {}
+        for name, values in self.evaluate(inputs, outputs).items():
+            margin = self._margin(name, x, values)
+            margin = margin * (1 + 1j) if self.outputs[name].is_complex else margin
+            bounds[name] = (values - margin, values + margin)
+        return bounds
 
     def solver_uncertainty(self, inputs: Inputs | None, outputs: Iterable[str]) -> Columns:
         """(n,) standard uncertainties of the solver against reality, for the outputs with one."""
@@ -225,7 +232,7 @@ class Model(ABC):
     def _compute_rows(self, x: Columns, names: list[str], wanted: Array) -> tuple[Columns, Array]:
         """Fill the outputs chunk by chunk, NaN in unwanted rows, and say which rows are finite."""
         specs, count = {name: self.outputs[name] for name in names}, len(wanted)
-        types = {name: np.dtype("f4" if spec.is_field else "f8") for name, spec in specs.items()}
+        types = {name: spec.dtype for name, spec in specs.items()}
         size = count * sum(math.prod(specs[name].shape) * types[name].itemsize for name in names)
         if size > MAX_RESULT_BYTES:
             raise InputError(

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sensorforge.arrays import Array, Columns
+from sensorforge.arrays import Array, Columns, wrapped
 from sensorforge.errors import InputError, unknown_name
 from sensorforge.units import with_unit
 
@@ -83,6 +84,18 @@ class Output:
     grid_axes: int = 0
     mask: Array | None = field(default=None, repr=False, compare=False)
     """Booleans shaped like the grid: True where the field has a value; it is NaN elsewhere."""
+    is_complex: bool = False
+    """A field of phasors. Its interval bounds the real and the imaginary part, each on its own."""
+    is_angle: bool = False
+    """In radians from -pi to pi, and the same after a full turn: it needs circular statistics."""
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype("c8" if self.is_complex else "f4" if self.is_field else "f8")
+
+    def difference(self, values: Array, others: Array) -> Array:
+        """`values - others`; for angles, the short way round."""
+        return wrapped(values - others) if self.is_angle else values - others
 
     @property
     def is_field(self) -> bool:
