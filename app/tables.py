@@ -19,7 +19,8 @@ MAX_TABLE_BYTES = 300e6
 SEPARATORS = ("\t", ",", ";", "|")  # a lone column gets the first, so it may hold commas
 HEADER_WITHIN = 50  # lines
 
-_HEADING = re.compile(r"(.*?)\s*(?:\[(.*)\]|\((.*)\))", re.DOTALL)
+# A name and its unit. The brackets of level[0] hold an index, which is part of the name.
+_HEADING = re.compile(r"(.*?)\s*(?:(?!(?<=\w)\[\d+\])\[(.*)\]|\((.*)\))", re.DOTALL)
 _NO_UNIT = ("", "-", "1", "–")
 _PLAIN_NUMBER = re.compile(rf"[-+]?{NUMBER}")
 # Reads as a decimal with one mark, and as thousands with the other: 1,002 or 1.002.

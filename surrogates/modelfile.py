@@ -41,10 +41,10 @@ class ModelFile:
             digest.update(name.encode() + np.ascontiguousarray(self.arrays[name]).tobytes())
         return digest.hexdigest()
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, compress: bool = False) -> None:
         meta = {"sensor": self.sensor, "layout": self.layout, "card": self.card}
         contents = hdf5.Contents(self.arrays, meta=meta | {"sha256": self.digest()})
-        hdf5.write(path, contents, *MODEL_FORMAT)
+        hdf5.write(path, contents, *MODEL_FORMAT, compress)
 
     @classmethod
     def open(cls, path: Path) -> "ModelFile":

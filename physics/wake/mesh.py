@@ -24,14 +24,23 @@ class Channel:
     sideways: Sections = ((0.25, 18, 1.2),)
     around: int = 40
     """Cells along each side of the square."""
-    radial: int = 26
+    radial: Sections = ((1.0, 26, 7.0),)
 
 
 STANDARD = Channel()
 """2 x 1 m, so the cylinder blocks a quarter of it. A further metre of coarse cells damps the
 vortices: at a fixed-pressure outlet they draw fluid back in, and stall there."""
 
-WIDE = Channel(((2.75, 20, 25.0),), ((1.25, 50, 1.5), (3.5, 24, 8.0)), ((4.75, 26, 36.0),), 24, 16)
+VISCOUS = Channel(radial=((1.0, 18, 2.0),))
+"""The same with thicker wall cells, for a thick boundary layer."""
+
+WIDE = Channel(
+    upstream=((2.75, 20, 25.0),),
+    downstream=((1.25, 50, 1.5), (3.5, 24, 8.0)),
+    sideways=((4.75, 26, 36.0),),
+    around=24,
+    radial=((1.0, 16, 3.0),),
+)
 """32 x 40 diameters: 2.5 % blockage, for comparison with unconfined flow."""
 
 
@@ -69,7 +78,7 @@ def block_mesh(channel: Channel) -> str:
     for side in range(4):
         after = (side + 1) % 4
         ring = [16 + side, square[side], square[after], 16 + after]
-        blocks.append(block(ring, ((1.0, channel.radial, 7.0),), middle))
+        blocks.append(block(ring, channel.radial, middle))
         x, y = on_wall(angles[side] + np.pi / 4)
         for layer, z in ((0, 0), (len(plane), DEPTH)):
             arcs.append(f"arc {16 + side + layer} {16 + after + layer} ({x:.12g} {y:.12g} {z})")

@@ -1,4 +1,4 @@
-"""Solve the wake in time with icoFoam: laminar, two-dimensional, from an impulsive start.
+"""Solve the wake in time with OpenFOAM: laminar, two-dimensional, from an impulsive start.
 
 The inlet is 1 m/s and the Reynolds number sets the viscosity. Left alone the wake stays symmetric
 for many seconds, so every run gets the same push: the cylinder spins for its first half second.
@@ -13,7 +13,15 @@ from scipy.interpolate import LinearNDInterpolator, NearestNDInterpolator
 
 from sensorforge.arrays import Array
 from sensorforge.physics import openfoam
-from sensorforge.physics.wake.mesh import CENTRE, DEPTH, DIAMETER, STANDARD, Channel, block_mesh
+from sensorforge.physics.wake.mesh import (
+    CENTRE,
+    DEPTH,
+    DIAMETER,
+    STANDARD,
+    VISCOUS,
+    Channel,
+    block_mesh,
+)
 
 SOLVER = "icoFoam, laminar, linearUpwind, backward; 14,720 cells"
 DURATION = 8.0
@@ -23,7 +31,7 @@ FLUID = np.hypot(X - CENTRE[0], Y[:, None] - CENTRE[1]) > DIAMETER / 2
 _SCHEMES = """
 ddtSchemes { default backward; }
 gradSchemes { default Gauss linear; }
-divSchemes { default none; div(phi,U) Gauss linearUpwind grad(U); }
+divSchemes { default Gauss linear; div(phi,U) Gauss linearUpwind grad(U); }
 laplacianSchemes { default Gauss linear corrected; }
 interpolationSchemes { default linear; }
 snGradSchemes { default corrected; }
@@ -36,13 +44,14 @@ solvers {
         tolerance 1e-3; relTol 0.1;
     }
     pFinal { $p; relTol 0; }
-    U { solver smoothSolver; smoother symGaussSeidel; tolerance 1e-5; relTol 0; }
+    "U.*" { solver smoothSolver; smoother symGaussSeidel; tolerance 1e-5; relTol 0; }
 }
 PISO { nCorrectors 2; nNonOrthogonalCorrectors 0; }
+PIMPLE { $PISO; consistent yes; }
 """
 
 _CONTROL = """
-application icoFoam; startFrom startTime; startTime 0; stopAt endTime; endTime %g; deltaT %g;
+startFrom startTime; startTime 0; stopAt endTime; endTime %g; deltaT %g;
 writeControl timeStep; writeInterval %d; writeFormat ascii; writePrecision 6;
 runTimeModifiable false;
 functions { wake { type probes; libs ("libsampling.so"); fields (U); probeLocations %s; } }
@@ -86,21 +95,24 @@ def solve(
     reynolds: float,
     duration: float = DURATION,
     interval: float = 0.05,
-    channel: Channel = STANDARD,
-    step: float | None = None,
+    channel: Channel | None = None,
 ) -> History:
     """Run OpenFOAM on one core, keeping a snapshot every `interval` seconds."""
-    step = step or (1 / 200 if reynolds < 225 else 1 / 320)  # Courant numbers up to 2
+    step = 1 / 200 if reynolds < 225 else 1 / 320  # Courant numbers up to 2
+    # PISO diverges once viscosity crosses several cells in a step. Its consistent form holds.
+    program, usual = ("pimpleFoam", VISCOUS) if reynolds < 135 else ("icoFoam", STANDARD)
+    viscosity = DIAMETER / reynolds
     probe = openfoam.listed(np.array([[CENTRE[0] + 2 * DIAMETER, CENTRE[1] + 1e-6, DEPTH / 2]]))
     time = interval * np.arange(1, round(duration / interval) + 1)
     with tempfile.TemporaryDirectory(prefix="sensorforge-") as folder:
         case = Path(folder)
         files = {
-            "system/blockMeshDict": block_mesh(channel),
+            "system/blockMeshDict": block_mesh(channel or usual),
             "system/fvSchemes": _SCHEMES,
             "system/fvSolution": _SOLUTION,
             "system/controlDict": _CONTROL % (duration, step, round(interval / step), probe),
-            "constant/transportProperties": f"nu {DIAMETER / reynolds:.12g};",
+            "constant/transportProperties": f"transportModel Newtonian; nu {viscosity:.12g};",
+            "constant/turbulenceProperties": "simulationType laminar;",
         }
         for name, body in files.items():
             openfoam.write(case / name, body)
@@ -108,7 +120,7 @@ def solve(
         openfoam.write(case / "0/p", _PRESSURE, "volScalarField")
         openfoam.run("blockMesh", case)
         openfoam.run("postProcess", case, "-func", "writeCellCentres")
-        openfoam.run("icoFoam", case)
+        openfoam.run(program, case)
         centres = openfoam.read_cells(case / "0/C")[:, :2]
         velocity = np.stack([openfoam.read_cells(case / f"{t:g}/U")[:, :2] for t in time], axis=1)
         lines = (case / "postProcessing/wake/0/U").read_text().replace("(", " ").replace(")", " ")
