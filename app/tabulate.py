@@ -1,6 +1,6 @@
 """Evaluate a model for each row of a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -33,18 +33,9 @@ def evaluate_table(
     """
     if not model.inputs:
         raise InputError(f"{model.name} names no inputs, so no column can be matched to one.")
-    table = read_table(source, {name.lower() for name in model.inputs}.__contains__)
-    if table is None:
-        raise InputError(f"{source}: no column is named for an input: {', '.join(model.inputs)}.")
+    blank = None if outside == "raise" else np.nan
+    table, x, mark = read_columns(source, model.inputs, decimal, keep, blank)
     with located(str(source)):
-        given = _input_columns(table, list(model.inputs), keep)
-        numeric = [c for name, c in given.items() if _is_numeric(model.inputs[name], c)]
-        mark = decimal or table.decimal_mark(numeric)
-        blank = None if outside == "raise" else np.nan
-        written = {c.heading: table.numbers(c, mark, bool(decimal), blank) for c in numeric}
-        x = {
-            n: _values(table, c, model.inputs[n], written.get(c.heading)) for n, c in given.items()
-        }
         if fields := [n for n in outputs or () if n in model.outputs and model.outputs[n].is_field]:
             raise InputError(f"{fields[0]} is a field, which does not fit in a table.")
         result = model.evaluate(x, outputs, outside="mask" if outside == "raise" else outside)
@@ -62,19 +53,44 @@ def evaluate_table(
         headings += ["valid", "reason"]
         columns += [result.valid, list(result.reasons)]
     taken = {text.split(" [")[0].lower() for text in headings}
-    carried = [_as_text(column, mark) for column in table.columns]
+    carried = [as_text(column, mark) for column in table.columns]
     own = [f"given {c.heading}" if c.name in taken else c.heading for c in table.columns]
     write_table(target, own + headings, [*carried, *columns])
 
     notes = [f"Wrote {len(table.lines):,} rows to {target}."]
-    if defaults := [name for name in model.inputs if name not in given]:
+    if defaults := [name for name in model.inputs if name not in x]:
         notes.append(f"Not in the table, so at their defaults: {', '.join(defaults)}.")
     if invalid.size:
         notes.append(f"{invalid.size:,} rows are not valid; the column 'reason' says why.")
     return notes
 
 
-def _input_columns(table: Table, names: list[str], keep: Sequence[str]) -> dict[str, Column]:
+def read_columns(
+    source: Path,
+    specs: Mapping[str, Input],
+    decimal: str | None,
+    keep: Sequence[str],
+    blank: float | None,
+) -> tuple[Table, Columns, str]:
+    """The table, its columns named for `specs` in SI, and its decimal mark.
+
+    Args:
+        blank: What an empty cell reads as; None makes it an error.
+    """
+    table = read_table(source, {name.lower() for name in specs}.__contains__)
+    if table is None:
+        raise InputError(f"{source}: no column is named for an input: {', '.join(specs)}.")
+    with located(str(source)):
+        given = input_columns(table, list(specs), keep)
+        numeric = [c for name, c in given.items() if _is_numeric(specs[name], c)]
+        mark = decimal or table.decimal_mark(numeric)
+        written = {c.heading: table.numbers(c, mark, bool(decimal), blank) for c in numeric}
+        x = {n: _values(table, c, specs[n], written.get(c.heading)) for n, c in given.items()}
+    return table, x, mark
+
+
+def input_columns(table: Table, names: list[str], keep: Sequence[str]) -> dict[str, Column]:
+    """The columns headed with these names. One that looks like a misspelt name is an error."""
     given: dict[str, Column] = {}
     others = []
     for column in table.columns:
@@ -126,7 +142,7 @@ def _values(table: Table, column: Column, spec: Input, written: Array | None) ->
     return np.array([choices[cell] for cell in column.cells])
 
 
-def _as_text(column: Column, mark: str) -> Sequence[str]:
+def as_text(column: Column, mark: str) -> Sequence[str]:
     """A carried column as it was, but with decimal points, like the rest of the new file."""
     if mark == "." or any(cell and read_number(cell, mark) is None for cell in column.cells):
         return column.cells

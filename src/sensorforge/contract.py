@@ -137,8 +137,8 @@ class Model(ABC):
         """
         x, bounds = self.complete(inputs), {}
         for name, values in self.evaluate(inputs, outputs).items():
-            margin = self._margin(name, x, values)
-            margin = margin * (1 + 1j) if self.outputs[name].is_complex else margin
+            parts = 1 + 1j if self.outputs[name].is_complex else 1
+            margin = self._margin(name, x, values) * parts
             bounds[name] = (values - margin, values + margin)
         return bounds
 
