@@ -11,7 +11,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 def main() -> int:
     from sensorforge.app import catalog
-    from sensorforge.app.summary import error_rows
+    from sensorforge.app.error_table import error_rows
     from sensorforge.physics.sensor import sensor_names
 
     for name in sensor_names():

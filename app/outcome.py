@@ -1,0 +1,54 @@
+"""What every kind of job returns: plain data, a few lines of answer, and files on request."""
+
+import json
+import os
+import platform
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+RESULT_VERSION = 1
+RESULT, REPORT = "result.json", "report.html"
+LIBRARIES = ("sensorforge", "numpy", "scipy", "torch", "pymoo", "chaospy", "SALib")
+
+
+class Outcome(Mapping[str, Any]):
+    """The contents of `result.json` by key. It prints as its answer."""
+
+    data: dict[str, Any]
+
+    @abstractmethod
+    def answer(self) -> list[str]:
+        """The findings as sentences, the main one first."""
+
+    @abstractmethod
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write `result.json`, `report.html` and the job's other files into `folder`."""
+
+    def __getitem__(self, key: str) -> Any:
+        return self.data[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.data)
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.answer())
+
+
+def recorded(data: dict[str, Any]) -> dict[str, Any]:
+    """`data` as plain JSON values, with its format version and those of the libraries."""
+    versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
+    whole = {"format_version": RESULT_VERSION, **data, "versions": versions}
+    return dict(json.loads(json.dumps(whole, allow_nan=False, default=_plain)))
+
+
+def _plain(value: Any) -> Any:
+    """A NumPy value as plain Python, and anything else, such as a pint quantity, as text."""
+    is_array = isinstance(value, np.ndarray | np.generic | range)
+    return np.asarray(value).tolist() if is_array else str(value)
