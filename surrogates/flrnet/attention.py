@@ -1,0 +1,85 @@
+"""The sensor encoder: from any set of sensors to a latent code, whatever their order."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from sensorforge.surrogates.flrnet.settings import Attention
+
+
+class Block(nn.Module):
+    """Attention, then a feed-forward layer, each normalised first and added to its input."""
+
+    def __init__(self, sizes: Attention) -> None:
+        super().__init__()
+        width, self.heads = sizes.width, sizes.heads
+        self.norm, self.drop = nn.LayerNorm(width), nn.Dropout(sizes.dropout)
+        self.query, self.key_value = nn.Linear(width, width), nn.Linear(width, 2 * width)
+        self.mix = nn.Linear(width, width)
+        self.feed = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
+        )
+
+    def forward(self, x: Tensor, live: Tensor, others: Tensor | None = None) -> Tensor:
+        """Each of `x` attends to the `live` ones among `x` and `others`."""
+        own = self.norm(x)
+        seen = own if others is None else torch.cat([own, others], dim=1)
+        parts = (self.query(own), *self.key_value(seen).chunk(2, -1))
+        query, key, value = (p.unflatten(-1, (self.heads, -1)).transpose(1, 2) for p in parts)
+        found = functional.scaled_dot_product_attention(query, key, value, live[:, None, None])
+        x = x + self.drop(self.mix(found.transpose(1, 2).flatten(2)))
+        out: Tensor = x + self.drop(self.feed(x))
+        return out
+
+
+class SensorEncoder(nn.Module):
+    """Gives the mean and log-variance of a latent code of `cells` x `channels`."""
+
+    def __init__(
+        self, features: int, modes: int, cells: int, channels: int, sizes: Attention
+    ) -> None:
+        super().__init__()
+        width, queries = sizes.width, cells if sizes.query_per_cell else 1
+        self.latent, share = (cells, channels), cells * channels // queries
+        self.embed = nn.Linear(features, width)
+        self.blocks = nn.ModuleList(Block(sizes) for _ in range(sizes.blocks))
+        self.norm = nn.LayerNorm(width)
+        self.queries = nn.Parameter(0.5 * torch.randn(queries, width))
+        self.pooling = nn.ModuleList(Block(sizes) for _ in range(sizes.pooling_blocks))
+        self.start = nn.Linear(modes, cells * channels) if sizes.linear_start else None
+        self.from_start = nn.Linear(share, width) if sizes.linear_start else None
+        self.hidden = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU())
+        self.drop, self.head = nn.Dropout(sizes.dropout), nn.Linear(4 * width, 2 * share)
+        nn.init.zeros_(self.head.weight)
+        nn.init.zeros_(self.head.bias)
+
+    def forward(
+        self, tokens: Tensor, live: Tensor, linear: Tensor, gains: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Two (n, cells, channels) tensors.
+
+        Args:
+            tokens: (n, k, features), with `live` (n, k) booleans.
+            linear: (n, modes) coefficients of the linear estimate.
+            gains: (4 x width,) a frozen dropout mask.
+        """
+        exact = torch.autocast(tokens.device.type, enabled=False)  # readings need all their digits
+        with exact:
+            x = self.embed(tokens)
+        for block in self.blocks:
+            x = block(x, live)
+        x = self.norm(x)
+        share = live / live.sum(dim=1, keepdim=True)
+        pooled = self.queries + (x * share[..., None]).sum(dim=1, keepdim=True)
+        start: Tensor | float = 0.0
+        if self.start and self.from_start:
+            with exact:
+                start = self.start(linear).unflatten(1, (len(self.queries), -1))
+            pooled = pooled + self.from_start(start)
+        seen = functional.pad(live, (len(self.queries), 0), value=True)
+        for block in self.pooling:
+            pooled = block(pooled, seen, x)
+        hidden = self.drop(self.hidden(pooled))
+        mean, log_variance = self.head(hidden if gains is None else hidden * gains).chunk(2, -1)
+        shape = (-1, *self.latent)
+        return (mean.float() + start).reshape(shape), log_variance.float().reshape(shape)

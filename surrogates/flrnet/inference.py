@@ -1,0 +1,62 @@
+"""Move FLRNet between torch and plain arrays, and run it in cache-sized pieces."""
+
+import numpy as np
+import torch
+
+from sensorforge.arrays import Array, Columns, blocks
+from sensorforge.domain import Domain
+from sensorforge.errors import InputError
+from sensorforge.surrogates.flrnet.network import FLRNet
+from sensorforge.surrogates.flrnet.settings import Design
+from sensorforge.surrogates.inference import choose_device
+from sensorforge.surrogates.reconstruction.prior import Prior
+from sensorforge.surrogates.reconstruction.subject import Sensors
+
+CPU_ROWS = 8  # that the convolutional decoder takes at a time; more fall out of the cache
+
+
+def new_network(domain: Domain, prior: Prior, design: Design, device: str, seed: int = 0) -> FLRNet:
+    """An untrained network. The user's random stream stays as it was."""
+    with torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        network = FLRNet(domain, prior, design.attention, design.autoencoder)
+    return network.to(choose_device(device), memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+
+
+def weights_of(network: torch.nn.Module) -> Columns:
+    return {name: value.cpu().numpy() for name, value in network.state_dict().items()}
+
+
+def restored(domain: Domain, prior: Prior, design: Design, weights: Columns, device: str) -> FLRNet:
+    """A trained network, ready to run."""
+    network = new_network(domain, prior, design, device)
+    try:
+        network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    except RuntimeError as error:
+        raise InputError(f"The model file's weights do not fit its layout: {error}") from None
+    return network.eval().requires_grad_(False)
+
+
+@torch.inference_mode()
+def reconstruct(
+    network: FLRNet, sensors: Sensors, with_error: bool, gains: Array | None
+) -> tuple[Array, Array | None]:
+    """(n, m) departures from the mean and, if asked, the error map, in the field's unit."""
+    device, count = network.modes.device, len(sensors.readings)
+
+    def floats(values: Array) -> torch.Tensor:
+        return torch.tensor(values, dtype=torch.float32, device=device)
+
+    entries = torch.tensor(sensors.stencil.entries, device=device).expand(count, -1, -1)
+    weights = floats(sensors.stencil.weights).expand(count, -1, -1)
+    readings, noise = floats(sensors.readings / network.size), floats(sensors.noise / network.size)
+    observed = network.observe(entries, weights, readings, noise)
+    mean, log_variance = network.encoder(*observed, None if gains is None else floats(gains))
+    fields = np.empty((1 + with_error, count, len(network.modes)), np.float32)
+    # TF32 convolutions would make a row's result depend on its batch in the third digit.
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        for rows in blocks(count, CPU_ROWS if network.decoder and device.type == "cpu" else count):
+            decoded = network.decode(mean[rows], log_variance[rows] if with_error else None)
+            for target, values in zip(fields, (v for v in decoded if v is not None), strict=True):
+                torch.from_numpy(target[rows]).copy_(values * network.size)
+    return fields[0], fields[1] if with_error else None

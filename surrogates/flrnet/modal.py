@@ -1,0 +1,72 @@
+"""Train FLRNet for one layout, with the prior's modes in place of the autoencoder."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from sensorforge.arrays import Array
+from sensorforge.surrogates.flrnet.network import FLRNet
+from sensorforge.surrogates.flrnet.settings import Steps
+from sensorforge.surrogates.flrnet.steps import Batch, Task, run_steps
+
+FAULTY_SHARE = 0.3  # of training rows, which lose a random share of their sensors
+VARIANCE_WEIGHT = 0.02
+
+
+@dataclass(frozen=True)
+class Pairs:
+    readings: Array  # (n, k) less the prior's mean
+    coefficients: Array  # (n, r)
+
+
+def train_modal(
+    network: FLRNet,
+    entries: Array,
+    energy: Array,
+    data: tuple[Pairs, Pairs],
+    noise: float,
+    steps: Steps,
+    seed: int,
+    deadline: float = math.inf,
+) -> None:
+    """Fit the residual on the linear estimate. `data` is for training, and for when to stop."""
+    device, start = network.modes.device, network.encoder.start
+    assert start is not None
+    torch.nn.init.eye_(start.weight)
+    torch.nn.init.zeros_(start.bias)
+    start.requires_grad_(False)
+
+    def floats(values: Array) -> Tensor:
+        return torch.tensor(values, dtype=torch.float32, device=device)
+
+    training, stopping = ((floats(p.readings / network.size), floats(p.coefficients)) for p in data)
+    sites, share = torch.tensor(entries, device=device)[:, None], floats(energy / energy.sum())
+
+    def observed(readings: Tensor) -> Batch:
+        stencil, level = sites.expand(len(readings), -1, -1), noise / network.size
+        noisy = readings + level * torch.randn_like(readings)
+        return network.observe(stencil, stencil >= 0, noisy, torch.full_like(noisy[:, 0], level))
+
+    def draw() -> Batch:
+        rows = torch.randint(len(training[0]), (steps.batch,), device=device)
+        readings = training[0][rows]
+        lost = (1 - torch.rand_like(readings[:, :1]) / FAULTY_SHARE).clamp_min(0).square()
+        luck = torch.rand_like(readings)
+        live = (luck >= lost) | (luck == luck.amax(dim=1, keepdim=True))
+        return training[1][rows], *observed(torch.where(live, readings, torch.nan))
+
+    def loss(truth: Tensor, *seen: Tensor) -> Tensor:
+        mean, log_variance = (part[:, 0] for part in network.encoder(*seen))
+        squares = (mean - truth).square()
+        likelihood = squares.detach() * (-log_variance).exp() + log_variance
+        error = ((squares * share).sum(dim=1) + 1e-10).sqrt()
+        return torch.mean(error + VARIANCE_WEIGHT * (likelihood * share).sum(dim=1))
+
+    def validate() -> float:
+        torch.manual_seed(seed)
+        mean = network.encoder(*observed(stopping[0]))[0][:, 0]
+        return float(((mean - stopping[1]).square() * share).sum(dim=1).mean())
+
+    run_steps(Task(network, draw, loss, validate), steps, seed, deadline=deadline)

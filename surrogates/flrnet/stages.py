@@ -1,0 +1,133 @@
+"""Train FLRNet for any layout: the autoencoder, then the sensor encoder, then both together."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from sensorforge.arrays import Array
+from sensorforge.errors import InputError
+from sensorforge.surrogates.flrnet.autoencoder import Encoder
+from sensorforge.surrogates.flrnet.examples import Examples, Sampler
+from sensorforge.surrogates.flrnet.network import FLRNet
+from sensorforge.surrogates.flrnet.perceptual import inception, perceptual_distance
+from sensorforge.surrogates.flrnet.settings import Plan, Steps
+from sensorforge.surrogates.flrnet.steps import Batch, Task, run_steps
+
+ERROR_WEIGHT = 0.02  # of the error map's likelihood, beside the field's absolute error
+VALIDATION_BATCHES = 16
+
+
+def train_flrnet(
+    network: FLRNet,
+    mean: Array,
+    training: Examples,
+    validation: Examples,
+    plan: Plan,
+    work: Path | None = None,
+    features: nn.Module | None = None,
+) -> dict[str, list[float]]:
+    """Fit a network that has an autoencoder, on its own device.
+
+    Args:
+        mean: (m,) the mean of the network's prior.
+        work: A folder for checkpoints, from which a stopped job resumes.
+        features: The perceptual loss's network; by default, Inception-V3.
+
+    Returns:
+        Each stage's validation errors: mean absolute, in the field's unit.
+    """
+    if plan.perceptual_weight and features is None:
+        features = inception()
+    stages = _Stages(network, plan, features)
+    train, check = (Sampler(network, mean, part, plan.readings) for part in (training, validation))
+    decoder, encoder = stages.decoder, stages.encoder
+    histories = {}
+
+    def run(name: str, steps: Steps, free: list[nn.Module], make: Callable[..., Tensor]) -> None:
+        def draw(sampler: Sampler) -> Batch:
+            fields = sampler.snapshots(steps.batch)
+            return (fields,) if name == "autoencoder" else (fields, *sampler.observe(fields))
+
+        def validate() -> float:
+            torch.manual_seed(plan.seed)  # the same snapshots and layouts every time
+            errors = [stages.error(*draw(check)) for _ in range(VALIDATION_BATCHES)]
+            return network.size * float(torch.stack(errors).mean())
+
+        parts = nn.ModuleList([network, encoder]).requires_grad_(False)
+        for part in free:
+            part.requires_grad_(True)
+        task = Task(parts, lambda: draw(train), make, validate)
+        histories[name] = run_steps(task, steps, plan.seed, work / f"{name}.pt" if work else None)
+
+    run("autoencoder", plan.autoencoder, [encoder, decoder.stages, decoder.value], stages.first)
+    run("sensors", plan.sensors, [network.encoder, decoder.error], stages.second)
+    run("joint", plan.joint, [network], stages.third)
+    network.requires_grad_(False)
+    return histories
+
+
+class _Stages:
+    """The losses. `observed` is what `FLRNet.observe` gives."""
+
+    def __init__(self, network: FLRNet, plan: Plan, features: nn.Module | None) -> None:
+        if network.decoder is None or network.autoencoder is None:
+            raise InputError("This training needs a network with an autoencoder.")
+        self.network, self.decoder, self.plan = network, network.decoder, plan
+        with torch.random.fork_rng([]):
+            torch.manual_seed(plan.seed)
+            self.encoder = Encoder(self.decoder.shape, network.autoencoder)
+        self.features = features if plan.perceptual_weight else None
+        for part in filter(None, (self.encoder, self.decoder, self.features)):
+            part.to(network.modes.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.known = (network.spread > 0).float()
+        self.share = self.known / self.known.sum()
+
+    def first(self, fields: Tensor) -> Tensor:
+        mean, log_variance = self._encode(fields)
+        made, _ = self.network.decode(mean + torch.randn_like(mean) * (log_variance / 2).exp())
+        unit = torch.zeros_like(mean)
+        return self._distance(made, fields) + self._divergence(mean, log_variance, unit, unit)
+
+    def second(self, fields: Tensor, *observed: Tensor) -> Tensor:
+        code = self.network.encoder(*observed)
+        with torch.no_grad():
+            target = self._encode(fields)
+        return self._field_loss(code, fields) + self._divergence(*code, *target)
+
+    def third(self, fields: Tensor, *observed: Tensor) -> Tensor:
+        return self._field_loss(self.network.encoder(*observed), fields)
+
+    def error(self, fields: Tensor, *observed: Tensor) -> Tensor:
+        code = self.network.encoder(*observed) if observed else self._encode(fields)
+        return self._mean((self.network.decode(code[0])[0] - fields).abs())
+
+    def _encode(self, fields: Tensor) -> tuple[Tensor, Tensor]:
+        scaled = fields / self.network.spread.clamp_min(1e-9)
+        code: tuple[Tensor, Tensor] = self.encoder(scaled.view(-1, *self.decoder.shape))
+        return code
+
+    def _field_loss(self, code: tuple[Tensor, Tensor], fields: Tensor) -> Tensor:
+        made, error = self.network.decode(*code)
+        assert error is not None
+        error = error + 1e-4
+        laplace = (made - fields).abs().detach() / error + error.log()
+        return self._distance(made, fields) + ERROR_WEIGHT * self._mean(laplace)
+
+    def _distance(self, made: Tensor, fields: Tensor) -> Tensor:
+        loss = self._mean((made - fields).abs())
+        if self.features is None:
+            return loss
+        rows, shape = self.plan.perceptual_rows, self.decoder.shape
+        pictures = (values[:rows].reshape(-1, *shape) for values in (made, fields))
+        return loss + self.plan.perceptual_weight * perceptual_distance(self.features, *pictures)
+
+    def _divergence(self, mean: Tensor, log_variance: Tensor, *other: Tensor) -> Tensor:
+        """The weighted KL divergence of one Gaussian code from another."""
+        ratio = log_variance - other[1]
+        each = ratio.exp() + (mean - other[0]).square() * (-other[1]).exp() - 1 - ratio
+        return self.plan.kl_weight * each.sum() / (2 * len(mean))
+
+    def _mean(self, values: Tensor) -> Tensor:
+        return (values * self.share).sum() / len(values)

@@ -1,0 +1,128 @@
+"""Train on batches that are drawn afresh at every step. On a GPU the step is one CUDA graph."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from sensorforge.arrays import blocks
+from sensorforge.errors import InputError, ModelError
+from sensorforge.files import atomic
+from sensorforge.parallel import progress
+from sensorforge.surrogates.flrnet.settings import Steps
+
+CHECKS = 12  # validations, and checkpoints, in one stage
+WARM_UP = 0.03
+
+Batch = Sequence[Tensor]
+
+
+@dataclass(frozen=True)
+class Task:
+    """`loss(*draw())` is minimised over the trainable parameters of `network`."""
+
+    network: nn.Module
+    draw: Callable[[], Batch]
+    loss: Callable[..., Tensor]
+    validate: Callable[[], float]
+
+
+def run_steps(
+    task: Task, steps: Steps, seed: int, checkpoint: Path | None = None, deadline: float = math.inf
+) -> list[float]:
+    """Train, keep the weights that validated best, and return each validation's score.
+
+    Args:
+        checkpoint: Written at each validation; training goes on from it if it exists.
+        deadline: A `time.monotonic()` at which to stop with the best weights so far.
+    """
+    network = task.network
+    weights = [weight for weight in network.parameters() if weight.requires_grad]
+    device = weights[0].device
+    on_gpu, rate = device.type == "cuda", torch.tensor(0.0, device=device)
+    groups = [
+        {"params": [w for w in weights if (w.ndim > 1) == decays], "weight_decay": decay}
+        for decays, decay in ((True, steps.weight_decay), (False, 0.0))
+    ]
+    optimizer = torch.optim.AdamW(groups, rate, (0.9, 0.98), fused=True, capturable=on_gpu)
+    job = f"{steps} {seed} {[tuple(weight.shape) for weight in weights]}"
+    history: list[float] = []
+    best = deepcopy(network.state_dict())
+    if checkpoint and checkpoint.exists():
+        saved = torch.load(checkpoint, map_location=device, weights_only=True)
+        if saved["job"] != job:
+            raise InputError(f"{checkpoint} belongs to other settings. Move it away.")
+        network.load_state_dict(saved["network"])
+        optimizer.load_state_dict(saved["optimizer"])
+        history, best = saved["history"], saved["best"]
+        for group in optimizer.param_groups:
+            group["lr"] = rate
+
+    def step(*batch: Tensor) -> None:
+        optimizer.zero_grad()
+        with torch.autocast(device.type, torch.bfloat16, on_gpu, cache_enabled=False):
+            loss = task.loss(*batch)
+        torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(weights, 1.0)
+        optimizer.step()
+
+    advance = _Graphed(step) if on_gpu else step
+    spans = blocks(steps.count, math.ceil(steps.count / CHECKS) or 1)
+    for span in progress(spans[len(history) :], "Training"):
+        with torch.random.fork_rng([device] if on_gpu else []):
+            torch.manual_seed(seed * 1_000_003 + span.start)
+            network.train()
+            for done in range(span.start, span.stop):
+                share = (done + 0.5) / steps.count
+                rate.fill_(steps.rate * min(share / WARM_UP, (1 + math.cos(math.pi * share)) / 2))
+                advance(*task.draw())
+                if time.monotonic() > deadline:
+                    break
+            network.eval()
+            with torch.no_grad():
+                history.append(task.validate())
+        if not math.isfinite(history[-1]):
+            raise ModelError(f"Training diverged by step {span.stop:,}. Lower the learning rate.")
+        if history[-1] == min(history):
+            best = deepcopy(network.state_dict())
+        if time.monotonic() > deadline:
+            break
+        if checkpoint:
+            states = {"network": network.state_dict(), "optimizer": optimizer.state_dict()}
+            with atomic(checkpoint) as temporary:
+                torch.save({**states, "job": job, "history": history, "best": best}, temporary)
+    network.load_state_dict(best)
+    network.eval()
+    return history
+
+
+class _Graphed:
+    """Replays a step without its thousand kernel launches, once a few plain calls have run."""
+
+    PLAIN_CALLS = 3
+
+    def __init__(self, step: Callable[..., None]) -> None:
+        self.step, self.calls = step, 0
+        self.graph, self.stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        self.inputs: list[Tensor] = []
+
+    def __call__(self, *batch: Tensor) -> None:
+        self.calls += 1
+        if self.calls <= self.PLAIN_CALLS:
+            self.stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(self.stream):
+                self.step(*batch)
+            torch.cuda.synchronize()
+            return
+        if not self.inputs:
+            self.inputs = [tensor.clone() for tensor in batch]
+            with torch.cuda.graph(self.graph, stream=self.stream):
+                self.step(*self.inputs)
+        for fixed, tensor in zip(self.inputs, batch, strict=True):
+            fixed.copy_(tensor)
+        self.graph.replay()

@@ -1,0 +1,1 @@
+"""Rebuild a whole field from a few point readings. Axes: n rows, k sensors, m entries, r modes."""

@@ -1,0 +1,191 @@
+"""What every reconstructor shares: its inputs, its envelope and its calibrated error bars."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sensorforge.arrays import Array, Columns, row_count
+from sensorforge.contract import Inputs, Model
+from sensorforge.domain import Stencil
+from sensorforge.errors import InputError
+from sensorforge.grid import Grid
+from sensorforge.specs import Input, Limit, Output
+from sensorforge.surrogates.reconstruction.calibration import Z95, widen
+from sensorforge.surrogates.reconstruction.prior import Prior
+from sensorforge.surrogates.reconstruction.subject import Sensors, Subject
+from sensorforge.units import with_unit
+
+MAX_SENSORS = 500
+CHUNK_VALUES = 2**22
+
+
+@dataclass(frozen=True)
+class _SensorLimit(Limit):
+    """No sensor of a row may have some fault; `values` counts those that do."""
+
+    describe: Callable[[int], str] = str
+
+    def explain(self, row: int) -> str:
+        return self.describe(row)
+
+
+class Reconstructor(Model):
+    """From `positions` and `readings` to the field, and its standard deviation `<field>_std`."""
+
+    method: ClassVar[str]
+    rounding = 1e-6
+    least_sensors, least_live, most_live, most_noise = 1, 0, MAX_SENSORS, np.inf
+    trained_for: Array | None = None
+    """The entries of the only sensors that it can use, if it is tied to a layout."""
+
+    def __init__(self, subject: Subject, prior: Prior) -> None:
+        self.subject, self.prior, self.name = subject, prior, subject.name
+        self.widths = np.zeros(0)
+        """Turns the method's own error map into standard deviations; see `calibration`."""
+        self.facts: dict[str, Any] = {}
+        """The rest of the card."""
+        domain, unit = subject.domain, subject.unit
+        axes, grid = ", ".join(domain.names), (domain.mask.ndim, domain.mask)
+        inputs = {
+            "positions": Input(domain.unit, description=f"({axes})", shape=(-1, len(domain.names))),
+            "readings": Input(unit, description="NaN for a dead sensor", shape=(-1,)),
+            "noise": Input(unit, (0, np.inf), subject.noise, description="of a reading, if known"),
+        }
+        if domain.components > 1:
+            inputs["components"] = Input("", description="which each sensor reads", shape=(-1,))
+        self.inputs, self.field, self.std = inputs, subject.name, f"{subject.name}_std"
+        self.outputs = {
+            self.field: Output(unit, subject.shape, "the estimate", *grid),
+            self.std: Output(unit, subject.shape, "its standard deviation", *grid),
+            "live_sensors": Output("", description="how many gave a reading"),
+        }
+
+    def complete(self, inputs: Inputs | None) -> Columns:
+        x = super().complete(inputs)
+        counts = {name: column.shape[1] for name, column in x.items() if column.ndim > 1}
+        if len(set(counts.values())) > 1:
+            found = " and ".join(f"{count} {name}" for name, count in counts.items())
+            raise InputError(f"Each sensor needs one of each, but a row has {found}.")
+        if not 1 <= counts["positions"] <= MAX_SENSORS:
+            raise InputError(f"Expected 1 to {MAX_SENSORS} sensors; got {counts['positions']:,}.")
+        valid = range(self.subject.domain.components)
+        if "components" in x and not np.isin(x["components"], valid).all():
+            raise InputError(f"'components' must be whole numbers from 0 to {valid[-1]}.")
+        return x
+
+    def interval(
+        self, inputs: Inputs | None = None, outputs: Iterable[str] | None = None
+    ) -> dict[str, tuple[Array, Array]]:
+        names = self._select(outputs, self.complete(inputs))
+        result = self.evaluate(inputs, [*names, self.std] if self.field in names else names)
+        margins = {name: Z95 * result[self.std] if name == self.field else 0 for name in names}
+        return {name: (result[name] - m, result[name] + m) for name, m in margins.items()}
+
+    def grid(self, inputs: Inputs | None = None) -> Grid | None:
+        return self.subject.domain.grid()
+
+    @property
+    def card(self) -> dict[str, Any]:
+        points = self.subject.domain.points
+        spans = [faces[0] for faces in grid.faces.values()] if (grid := self.grid()) else points.T
+        names = self.subject.domain.coordinates if grid else self.subject.domain.names
+        envelope = {n: [float(v.min()), float(v.max())] for n, v in zip(names, spans, strict=True)}
+        envelope["sensors"] = [self.least_sensors, self.most_live]
+        envelope["live_sensors"] = [self.least_live, self.most_live]
+        card = {"name": self.name, "method": self.method, "errors": {}, "provenance": {}}
+        return card | {"envelope": dict(sorted(envelope.items()))} | deepcopy(self.facts)
+
+    def state(self) -> tuple[dict[str, Any], Columns]:
+        """The settings and arrays that `restore` needs, beyond the subject and the prior."""
+        return {}, {}
+
+    @classmethod
+    def restore(
+        cls, subject: Subject, prior: Prior, settings: dict[str, Any], arrays: Columns, device: str
+    ) -> "Reconstructor":
+        return cls(subject, prior)
+
+    @abstractmethod
+    def estimate(self, sensors: Sensors, with_error: bool) -> tuple[Array, Array | None]:
+        """(n, m) departures from the prior's mean and, if asked, the uncalibrated error map."""
+
+    def sensors(self, x: Columns) -> Sensors:
+        """The sensors of complete inputs. One that lies in no cell with a value counts as dead."""
+        stencil, count = self._stencil(x), row_count(x)
+        departures = x["readings"] - stencil.read(self.prior.mean[None])[0]
+        departures = np.where(stencil.outside | stencil.masked, np.nan, departures)
+        readings = np.broadcast_to(departures, (count, departures.shape[1]))
+        return Sensors(stencil, readings, np.broadcast_to(x["noise"], count))
+
+    def _compute(self, x: Columns, outputs: list[str]) -> Columns:
+        sensors = self.sensors(x)
+        found = {"live_sensors": sensors.live.sum(axis=1)} | self._extras(sensors, outputs)
+        if self.field in outputs or self.std in outputs:
+            departures, error = self.estimate(sensors, self.std in outputs)
+            mean = self.prior.mean.astype(np.float32)
+            found[self.field] = (departures + mean).reshape(-1, *self.subject.shape)
+            if error is not None:
+                std = widen(error, found["live_sensors"], self.subject, self.widths)
+                found[self.std] = (std + 0 * mean).reshape(-1, *self.subject.shape)
+        return found
+
+    def _extras(self, sensors: Sensors, outputs: list[str]) -> Columns:
+        """Any further outputs."""
+        return {}
+
+    def _chunk_rows(self, outputs: list[str]) -> int:
+        if any(self.outputs[name].is_field for name in outputs):
+            return int(np.clip(CHUNK_VALUES // len(self.prior.mean), 1, 1024))
+        return 256
+
+    def _stencil(self, x: Columns) -> Stencil:
+        positions, components = x["positions"], x.get("components", 0)
+        shape = np.broadcast_shapes(positions.shape[:2], np.shape(components))
+        positions = np.broadcast_to(positions, (*shape, positions.shape[2]))
+        return self.subject.domain.stencil(positions, components)
+
+    def _derived_limits(self, x: Columns, outputs: list[str]) -> list[Limit]:
+        stencil, readings, unit = self._stencil(x), x["readings"], self.subject.unit
+        live = ~np.isnan(readings)
+
+        def each(name: str, faulty: Array, fault: Callable[[int, int], str]) -> Limit:
+            faulty = faulty & live
+
+            def describe(row: int) -> str:
+                sensor = int(faulty[row % len(faulty)].argmax())
+                place = x["positions"][row % len(x["positions"]), sensor]
+                at = ", ".join(f"{value:.6g}" for value in place)
+                return f"sensor {sensor} at ({at}) {fault(row, sensor)}"
+
+            return _SensorLimit(name, faulty.sum(axis=1, dtype=float), high=0, describe=describe)
+
+        limits = [
+            Limit("sensors", np.array([live.shape[1]], float), low=self.least_sensors),
+            Limit("live_sensors", live.sum(1, dtype=float), self.least_live, self.most_live),
+            Limit("noise", x["noise"], high=self.most_noise, unit=unit),
+            each("sensors outside", stencil.outside, lambda *_: "is outside the field"),
+            each("sensors masked", stencil.masked, lambda *_: "is in a masked cell"),
+        ]
+        if self.trained_for is not None:
+            unknown = (stencil.weights * ~np.isin(stencil.entries, self.trained_for)).sum(-1) > 0
+            limits.append(
+                each("sensors moved", unknown, lambda *_: "is not one it was trained for")
+            )
+        if self.field in outputs or self.std in outputs:
+            low, high = self.subject.ranges[np.asarray(x.get("components", [[0]]), int)].T
+            # As far again as the snapshots reach is extrapolation; more is a wrong unit or a fault.
+            reach = (high - low).T + 6 * x["noise"][:, None] + 1e-6 * np.abs(high).T
+            seen = np.broadcast_arrays(readings, low.T, high.T, reach)
+            far = (readings < low.T - reach) | (readings > high.T + reach)
+
+            def fault(row: int, sensor: int) -> str:
+                value, least, most = (part[row % len(part), sensor] for part in seen[:3])
+                known = f"{least:.6g} to {with_unit(most, unit)}"
+                return f"reads {with_unit(value, unit)}, far outside the snapshots' {known}"
+
+            limits.append(each("readings out of range", far, fault))
+        return limits

@@ -1,0 +1,70 @@
+"""Turn a method's own error map into standard deviations, 1.96 of which cover 95 % of errors.
+
+The factor is a power law in the map's mean, its local excess and the sensor count, fitted by
+quantile regression on snapshots that the method has not seen. Its level is then set conformally.
+"""
+
+import numpy as np
+
+from sensorforge.arrays import Array
+from sensorforge.surrogates.reconstruction.subject import Subject
+
+COVERAGE, Z95 = 0.95, 1.959964
+CELLS = 400  # of each snapshot; neighbours add little
+SLOPE_PENALTY = 0.002
+
+
+def widen(error: Array, live: Array, subject: Subject, widths: Array) -> Array:
+    """(n, m) standard deviations from an (n or 1, m) error map. No widths leave it as it is."""
+    if not len(widths):
+        return error
+    base, by_level, by_excess, by_count = widths[:4]
+    relative, level = _split(error, subject)
+    # Past the levels seen in calibration, the factor stays at its last value.
+    rise = by_level * np.log(level).clip(*widths[4:6])
+    factor = level * np.exp(base + rise + by_count * np.log1p(live).clip(*widths[6:8])[:, None])
+    shape = relative ** np.float32(1 + by_excess) * subject.scale.astype(np.float32)
+    return np.asarray(shape * factor.astype(np.float32))
+
+
+def evidence(error: Array, misses: Array, live: Array, subject: Subject) -> Array:
+    """Samples for `fit_widths`, from an error map and the (n, m) true errors of the same rows."""
+    relative, level = _split(error, subject)
+    rng, rows = np.random.default_rng(0), np.arange(len(misses))[:, None]
+    cells = rng.choice(np.flatnonzero(subject.domain.known), (len(misses), CELLS))
+    excess = relative[rows % len(relative), cells]
+    ratio = np.abs(misses[rows, cells]) / (Z95 * excess * level * subject.scale[cells])
+    columns = (np.log(ratio.clip(1e-3)), np.log(level), np.log(excess), np.log1p(live)[:, None])
+    return np.stack(np.broadcast_arrays(*columns), axis=-1).reshape(-1, 4)
+
+
+def fit_widths(samples: Array) -> Array:
+    """The widths for `widen`."""
+    from scipy.optimize import minimize
+
+    samples = samples[:: len(samples) // 100_000 + 1].astype(float)
+    ratio, features = samples[:, 0], samples[:, 1:]
+    centred = np.column_stack([np.ones(len(ratio)), features - features.mean(axis=0)])
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        residual = ratio - centred @ weights
+        above = (1 + np.tanh(residual / 0.02)) / 2  # a smoothed pinball loss
+        pinball = (COVERAGE - 1) * residual + 0.01 * np.logaddexp(0, residual / 0.01)
+        slopes = np.r_[0, weights[1:]]
+        gradient = centred.T @ (1 - COVERAGE - above) / len(ratio) + 2 * SLOPE_PENALTY * slopes
+        return pinball.mean() + SLOPE_PENALTY * slopes @ slopes, gradient
+
+    start = [np.quantile(ratio, COVERAGE), 0, 0, 0]
+    bounds = [(None, None), (-0.9, 3), (-0.9, 1), (None, None)]  # a larger map stays larger
+    slopes = minimize(loss, start, jac=True, bounds=bounds).x[1:]
+    base = np.quantile(ratio - features @ slopes, COVERAGE, method="higher")
+    spans = [(features[:, i].min(), features[:, i].max()) for i in (0, 2)]
+    return np.array([base, *slopes, *spans[0], *spans[1]])
+
+
+def _split(error: Array, subject: Subject) -> tuple[Array, Array]:
+    """The map over its mean, and that (n, 1) mean."""
+    known = subject.domain.known
+    scaled = (error / subject.scale.astype(np.float32)).astype(np.float32, copy=False)
+    level = (scaled @ known.astype(np.float32))[:, None].astype(float) / known.sum() + 1e-30
+    return (scaled / level.astype(np.float32)).clip(1e-6), level

@@ -1,0 +1,109 @@
+"""FLRNet behind the Model interface. torch loads only when the network first runs."""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import asdict
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sensorforge.arrays import Array, Columns
+from sensorforge.contract import Model
+from sensorforge.surrogates.flrnet.settings import Attention, Autoencoder, Design
+from sensorforge.surrogates.reconstruction.base import Reconstructor
+from sensorforge.surrogates.reconstruction.linear import LinearReconstructor
+from sensorforge.surrogates.reconstruction.prior import Prior
+from sensorforge.surrogates.reconstruction.subject import Sensors, Subject
+
+if TYPE_CHECKING:
+    from sensorforge.surrogates.flrnet.network import FLRNet
+
+GPU_CHUNK_FACTOR = 8
+
+
+class NeuralReconstructor(Reconstructor):
+    """A trained FLRNet. With no live sensor at all, it answers as the linear reconstructor does."""
+
+    method = "flrnet"
+    has_dropout = True
+    rounding = 1e-5
+
+    def __init__(
+        self, subject: Subject, prior: Prior, design: Design, weights: Columns, device: str = "auto"
+    ) -> None:
+        super().__init__(subject, prior)
+        self.design, self.weights, self.linear = (
+            design,
+            weights,
+            LinearReconstructor(subject, prior),
+        )
+        self.least_sensors, self.least_live, self.most_live = design.counts
+        self.most_noise = design.most_noise or np.inf
+        self.trained_for = np.array(design.entries) if design.entries else None
+        self._gains: Array | None = None
+
+        @cache
+        def network() -> "FLRNet":
+            from sensorforge.surrogates.flrnet.inference import restored
+
+            return restored(subject.domain, prior, design, weights, device)
+
+        self._network: Callable[[], FLRNet] = network
+        if device == "cuda":
+            network()  # fail now if there is none
+
+    @property
+    def device(self) -> str:
+        """Where the network runs: "cpu" or "cuda"."""
+        return self._network().modes.device.type
+
+    @property
+    def card(self) -> dict[str, Any]:
+        attention, rank = self.design.attention, self.prior.modes.shape[1]
+        network = {
+            "width": attention.width,
+            "modes": rank,
+            "layers": attention.blocks + attention.pooling_blocks,
+            "grid": list(self.subject.shape),
+            "parameters": sum(weight.size for weight in self.weights.values()),
+        }
+        card = super().card
+        if self.design.most_noise:
+            card["envelope"]["noise"] = [0, self.design.most_noise]
+        return card | {"network": network}
+
+    def state(self) -> tuple[dict[str, Any], Columns]:
+        return asdict(self.design), self.weights
+
+    @classmethod
+    def restore(
+        cls, subject: Subject, prior: Prior, settings: dict[str, Any], arrays: Columns, device: str
+    ) -> "NeuralReconstructor":
+        codec = settings["autoencoder"] and Autoencoder(**settings["autoencoder"])
+        parts: dict[str, Any] = {
+            "attention": Attention(**settings["attention"]),
+            "autoencoder": codec,
+        }
+        return cls(subject, prior, Design(**settings | parts), arrays, device)
+
+    def estimate(self, sensors: Sensors, with_error: bool) -> tuple[Array, Array | None]:
+        from sensorforge.surrogates.flrnet.inference import reconstruct
+
+        departures, error = reconstruct(self._network(), sensors, with_error, self._gains)
+        if (blind := ~sensors.live.any(axis=1)).any():
+            departures[blind] = 0
+            if error is not None:
+                error[blind] = np.sqrt(self.prior.variance)
+        return departures, error
+
+    def _realizations(self, count: int, seed: int) -> list[Model]:
+        rng, sizes = np.random.default_rng(seed), self.design.attention
+        models = [copy(self) for _ in range(count)]
+        for model in models:
+            model._gains = (rng.random(4 * sizes.width) >= sizes.dropout) / (1 - sizes.dropout)
+        return list(models)
+
+    def _chunk_rows(self, outputs: list[str]) -> int:
+        on_gpu = self.field in outputs and self.device == "cuda"
+        return super()._chunk_rows(outputs) * (GPU_CHUNK_FACTOR if on_gpu else 1)

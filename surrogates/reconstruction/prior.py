@@ -1,0 +1,134 @@
+"""What a set of snapshots says of a field before any sensor is read: its mean and covariance."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import eigh
+
+from sensorforge.arrays import Array, blocks
+
+EXACT_UP_TO = 1200  # snapshots or entries; beyond both, the modes come from a random sketch
+BLOCK_VALUES = 2**23
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A field is `mean + modes @ c`, with c standard normal, plus independent leftovers.
+
+    Attributes:
+        mean: (m,), NaN where masked.
+        modes: (m, r), zero where masked.
+        leftover: (m,) variance that the modes leave out.
+        energy: (r,) what each mode adds to the field's mean square.
+        floor: What the leftovers add to it.
+        nugget: (m,) variance added to a reading, to distrust the modes' finest detail.
+    """
+
+    mean: Array
+    modes: Array
+    leftover: Array
+    energy: Array
+    floor: float
+    nugget: Array
+
+    @property
+    def variance(self) -> Array:
+        return np.asarray(np.einsum("mr,mr->m", self.modes, self.modes) + self.leftover)
+
+    def at(self, entries: Array) -> "Prior":
+        """The same prior seen only at these entries. Errors are still the whole field's."""
+        names = ("mean", "modes", "leftover", "nugget")
+        return replace(self, **{name: getattr(self, name)[entries] for name in names})
+
+    def with_nugget(self, share: float, scale: Array | float = 1.0) -> "Prior":
+        """The nugget as a share of the field's mean variance."""
+        level = share * (self.energy.sum() + self.floor) * np.square(scale)
+        return replace(self, nugget=np.broadcast_to(level, len(self.mean)))
+
+    def coefficients(self, fields: Array, scale: Array | float = 1.0) -> Array:
+        """(n, r) for (n, m) fields. The modes must be orthogonal, as `decompose` gives them."""
+        known = np.isfinite(self.mean)
+        dual = self.modes / np.square(np.reshape(scale, (-1, 1))) / (known.sum() * self.energy)
+        dual, mean = dual.astype(np.float32), self.mean.astype(fields.dtype)
+        pieces = [np.where(known, fields[rows] - mean, 0) @ dual for rows in _pieces(fields)]
+        return np.concatenate(pieces, dtype=float)
+
+
+def decompose(fields: Array, rank: int, scale: Array | float = 1.0) -> Prior:
+    """The leading modes (POD) of (n, m) snapshots, which are NaN where masked.
+
+    Args:
+        scale: (m,) what to divide each entry by, so that components in different units compare.
+    """
+    count, mean = len(fields), fields.mean(axis=0, dtype=float)
+    known, scale = np.isfinite(mean), np.broadcast_to(scale, len(mean))
+    centred = np.empty(fields.shape, np.float32)
+    factor = np.where(known, 1 / (scale * np.sqrt(count - 1)), 0)
+    variance = np.zeros(len(mean))
+    for rows in _pieces(fields):
+        centred[rows] = piece = np.where(known, fields[rows] - mean, 0) * factor
+        variance += np.einsum("nm,nm->m", piece, piece)
+    size = np.sqrt(variance.max()) or 1.0  # keeps the squares within float32's range
+    centred /= size
+    modes = size * _leading(centred, min(rank, count - 1))
+    return _from_modes(mean, modes, variance, scale, known)
+
+
+def blend(prior: Prior, share: float, rank: int, scale: Array | float = 1.0) -> Prior:
+    """Mix in a smoother covariance, in which weak correlations have faded.
+
+    Few snapshots give chance correlations between distant cells, and no room for anything new.
+    The smoother one is exp(1.5 (R - 1)) of the correlations R, taken at a few landmark entries
+    (Nyström's method). It needs no distances, so it suits any mesh.
+    """
+    if not share:
+        return prior
+    scale = np.broadcast_to(scale, len(prior.mean))[:, None]
+    modes, known = prior.modes / scale, np.isfinite(prior.mean)
+    spread = np.linalg.norm(modes, axis=1, keepdims=True)
+    unit, varying = modes / (spread + 1e-300), np.flatnonzero(spread)
+    marks = np.random.default_rng(0).permutation(varying)[:rank]
+    smooth = np.exp(1.5 * (unit @ unit[marks].T - 1))
+    values, vectors = eigh(smooth[marks])
+    kept = values > 1e-8 * values[-1]
+    local = spread * (smooth @ (vectors[:, kept] / np.sqrt(values[kept])))
+    both = np.hstack([np.sqrt(1 - share) * modes, np.sqrt(share) * local])
+    return _from_modes(
+        prior.mean, _leading(both.T, rank), prior.variance / scale[:, 0] ** 2, scale[:, 0], known
+    )
+
+
+def _from_modes(mean: Array, modes: Array, variance: Array, scale: Array, known: Array) -> Prior:
+    """A prior from orthogonal modes and each entry's whole variance, both over `scale`."""
+    energy = np.einsum("mr,mr->r", modes, modes) / known.sum()
+    kept = energy >= 1e-13 * energy[0]
+    modes = modes[:, kept]
+    leftover = (variance - np.einsum("mr,mr->m", modes, modes)).clip(0)
+    floor = float(leftover.sum() / known.sum())
+    modes = np.ascontiguousarray(modes * scale[:, None])
+    return Prior(
+        mean, modes, leftover * scale**2, energy[kept] + 1e-300, floor, np.zeros(len(mean))
+    )
+
+
+def _leading(centred: Array, rank: int) -> Array:
+    """(m, rank) right singular vectors, each times its singular value."""
+    small = centred
+    if min(centred.shape) > EXACT_UP_TO:  # Halko, Martinsson and Tropp's range finder
+        rng = np.random.default_rng(0)
+        sketch = rng.standard_normal((rank + 20, centred.shape[1]), np.float32)
+        for _ in range(2):
+            small = np.linalg.qr(centred @ sketch.T)[0].T @ centred
+            sketch = small / np.linalg.norm(small, axis=1, keepdims=True).clip(1e-30)
+    # Squaring halves the digits, so the Gram matrix is summed in float64.
+    wide = small if len(small) <= small.shape[1] else small.T
+    gram = sum((piece := wide.T[rows].astype(float)).T @ piece for rows in _pieces(wide.T))
+    values, vectors = eigh(gram, subset_by_index=(max(len(wide) - rank, 0), len(wide) - 1))
+    values, vectors = values[::-1].clip(0), vectors[:, ::-1].copy()
+    if wide is not small:
+        return np.asarray(vectors * np.sqrt(values))
+    return np.concatenate([small.T[rows] @ vectors for rows in _pieces(small.T)])
+
+
+def _pieces(values: Array) -> list[slice]:
+    return blocks(len(values), max(BLOCK_VALUES // values.shape[1], 1))

@@ -1,0 +1,56 @@
+"""A reconstructor as an ordinary model file."""
+
+from dataclasses import fields
+
+import numpy as np
+
+from sensorforge.domain import Domain
+from sensorforge.errors import InputError
+from sensorforge.surrogates.modelfile import ModelFile
+from sensorforge.surrogates.reconstruction.base import Reconstructor
+from sensorforge.surrogates.reconstruction.kernel import KernelReconstructor
+from sensorforge.surrogates.reconstruction.linear import LinearReconstructor
+from sensorforge.surrogates.reconstruction.neural import NeuralReconstructor
+from sensorforge.surrogates.reconstruction.prior import Prior
+from sensorforge.surrogates.reconstruction.subject import Subject
+
+METHODS: dict[str, type[Reconstructor]] = {
+    kind.method: kind for kind in (LinearReconstructor, KernelReconstructor, NeuralReconstructor)
+}
+
+
+def to_file(model: Reconstructor) -> ModelFile:
+    """The model as plain arrays and JSON."""
+    subject, domain, (settings, own) = model.subject, model.subject.domain, model.state()
+    layout = {
+        "reconstructor": model.method,
+        "settings": settings,
+        "subject": {name: getattr(subject, name) for name in ("name", "unit", "shape", "noise")},
+        "domain": {"components": domain.components, "unit": domain.unit},
+        "axes": list(domain.coordinates),
+    }
+    prior = {part.name: np.asarray(getattr(model.prior, part.name)) for part in fields(Prior)}
+    prior["modes"] = prior["modes"].astype(np.float32).T  # a mode's neighbours compress together
+    groups = {"prior": prior, "axis": domain.coordinates, "own": own}
+    arrays = {f"{group}.{n}": a for group, parts in groups.items() for n, a in parts.items()}
+    arrays |= {"mask": domain.mask, "ranges": subject.ranges, "scales": subject.scales}
+    return ModelFile(model.name, layout, arrays | {"widths": model.widths}, model.facts)
+
+
+def from_file(stored: ModelFile, device: str = "auto") -> Reconstructor:
+    """The model that `to_file` stored."""
+    layout, arrays, parts = stored.layout, stored.arrays, stored.part("prior")
+    try:
+        axes = {name: arrays[f"axis.{name}"] for name in layout["axes"]}
+        domain = Domain(axes, arrays["mask"], **layout["domain"])
+        given = layout["subject"] | {"shape": tuple(layout["subject"]["shape"])}
+        subject = Subject(domain=domain, ranges=arrays["ranges"], scales=arrays["scales"], **given)
+        modes = np.ascontiguousarray(parts.pop("modes").T, dtype=float)
+        prior = Prior(modes=modes, floor=float(parts.pop("floor")), **parts)
+        kind = METHODS[layout["reconstructor"]]
+        model = kind.restore(subject, prior, layout["settings"], stored.part("own"), device)
+        model.name, model.widths, model.facts = stored.sensor, arrays["widths"], dict(stored.card)
+    except (KeyError, TypeError) as error:
+        raise InputError(f"The model file does not hold a whole reconstructor: {error}") from None
+    model.facts["provenance"] = stored.card.get("provenance", {}) | {"sha256": stored.digest()}
+    return model

@@ -1,0 +1,76 @@
+"""Measure a reconstructor on snapshots that it has not seen."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sensorforge.arrays import Array, Columns, blocks
+from sensorforge.surrogates.reconstruction import metrics
+from sensorforge.surrogates.reconstruction.base import Reconstructor
+from sensorforge.surrogates.reconstruction.calibration import Z95
+
+COUNTS = (8, 16, 32)
+NOISES = (0.05, 0.1, 0.2)  # of the readings' range
+MOST_GROUPS = 50
+
+
+def measure(
+    model: Reconstructor,
+    fields: Array,
+    layouts: Sequence[Array],
+    noise: float = 0.0,
+    stated: bool = False,
+) -> Columns:
+    """Each snapshot's errors, and `energy_ratio` by wavenumber for them all.
+
+    Args:
+        fields: (n, m) true values.
+        layouts: Each (k,) entries. The snapshots take them in turn.
+        noise: Added to the readings, as a share of their range.
+        stated: Tell the model the noise.
+    """
+    domain, rng = model.subject.domain, np.random.default_rng(0)
+    entries = np.array(layouts)[np.arange(len(fields)) % len(layouts)]
+    readings = np.take_along_axis(fields, entries, axis=1)
+    size = noise * float(np.ptp(readings))
+    x = {"positions": domain.points[entries], "readings": rng.normal(readings, size)}
+    if domain.components > 1:
+        x["components"] = entries % domain.components
+    made, covered = np.empty(fields.shape, np.float32), np.empty(len(fields))
+    for rows in blocks(len(fields), model.block_rows([model.field])):
+        inputs = {name: column[rows] for name, column in x.items()} | {"noise": size * stated}
+        result = model.evaluate(inputs, [model.field, model.std], outside="extrapolate")
+        made[rows], std = (values.reshape(-1, fields.shape[1]) for values in result.values())
+        covered[rows] = (np.abs(made[rows] - fields[rows]) <= Z95 * std)[:, domain.known].mean(1)
+    found = {"mae": metrics.mean_absolute_error(made, fields), "coverage": covered}
+    if domain.gridded and domain.components == 1:
+        pair = [values.reshape(-1, *domain.mask.shape) for values in (made, fields)]
+        found["fvu"], found["spectral_bias"] = metrics.unexplained(*pair)
+        found["energy_ratio"] = metrics.energy_ratio(*pair)
+    return found
+
+
+def validate(model: Reconstructor, fields: Array, labels: Columns) -> dict[str, Any]:
+    """Errors with sensors anywhere, a new layout for each snapshot, or with the model's own.
+
+    At the middle count they are also given by noise, and by each of the (n,) `labels`.
+    """
+    rng, known = np.random.default_rng(0), np.flatnonzero(model.subject.domain.known)
+    counts = [count for count in COUNTS if count <= len(known)] or [len(known)]
+    drawn = {k: [rng.choice(known, k, replace=False) for _ in fields] for k in counts}
+    if model.trained_for is not None:
+        drawn = {len(model.trained_for): [model.trained_for]}
+    found = {count: measure(model, fields, layouts) for count, layouts in drawn.items()}
+    count = sorted(found)[len(found) // 2]
+    ratio = found[count].get("energy_ratio", np.zeros(0))
+    by = {"sensors": {str(count): _means(errors) for count, errors in found.items()}}
+    by["noise"] = {f"{n:g}": _means(measure(model, fields, drawn[count], n)) for n in NOISES}
+    for name, values in labels.items():
+        if len(levels := np.unique(values)) <= MOST_GROUPS:
+            by[name] = {f"{level:g}": _means(found[count], values == level) for level in levels}
+    return {"snapshots": len(fields), "sensors": count, "by": by, "energy_ratio": ratio.tolist()}
+
+
+def _means(errors: Columns, rows: Array | slice = slice(None)) -> dict[str, float]:
+    return {name: float(v[rows].mean()) for name, v in errors.items() if name != "energy_ratio"}
