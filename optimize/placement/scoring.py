@@ -1,0 +1,70 @@
+"""From a reconstructor to a Model of its layouts: the error that each makes on known fields."""
+
+import numpy as np
+
+from sensorforge.arrays import Array, Columns, blocks, row_count, take
+from sensorforge.contract import Model
+from sensorforge.domain import Domain
+from sensorforge.specs import Output
+
+
+class LayoutModel(Model):
+    """Reads snapshots at `positions`, adds noise, reconstructs, and compares.
+
+    Every layout meets the same noise, so that their differences are not luck.
+
+    Args:
+        field: The reconstructor's output that `snapshots`, (n, m), are true values of.
+        scale: (m,) what to divide each entry's error by.
+    """
+
+    def __init__(
+        self,
+        reconstructor: Model,
+        field: str,
+        domain: Domain,
+        snapshots: Array,
+        scale: Array | float = 1.0,
+        seed: int = 0,
+    ) -> None:
+        self.reconstructor, self.field, self.domain = reconstructor, field, domain
+        self.snapshots, self.seed = snapshots, seed
+        self.weight = (domain.known / scale).astype(np.float32)
+        self.name, unit = f"layouts of {reconstructor.name}", reconstructor.outputs[field].unit
+        self.inputs = {n: spec for n, spec in reconstructor.inputs.items() if n != "readings"}
+        self.outputs = {
+            "mean_error": Output(unit, description="mean absolute"),
+            "rms_error": Output(unit, description="root mean square"),
+        }
+
+    def sensed(self, layout: Columns) -> Columns:
+        """The reconstructor's inputs for one layout: a row for each snapshot."""
+        components = layout["components"][0] if "components" in layout else 0
+        stencil = self.domain.stencil(layout["positions"][0], components)
+        noise = np.random.default_rng(self.seed).standard_normal(
+            (len(stencil.entries), len(self.snapshots))
+        )
+        return layout | {"readings": stencil.read(self.snapshots) + layout["noise"][0] * noise.T}
+
+    def errors(self, x: Columns, rows: Array | None = None) -> Array:
+        """(2, snapshots) mean absolute and mean square errors, given the inputs from `sensed`.
+
+        Args:
+            rows: Only these snapshots.
+        """
+        truth = self.snapshots if rows is None else self.snapshots[rows]
+        x = x if rows is None else take(x, rows)
+        found, cells = np.empty((2, len(truth))), self.domain.known.sum()
+        for block in blocks(len(truth), self.reconstructor.block_rows([self.field])):
+            # Unseen snapshots may pass the range of the others; their error counts all the same.
+            made = self.reconstructor.evaluate(take(x, block), [self.field], outside="extrapolate")
+            misses = made[self.field].reshape(-1, truth.shape[1]) - truth[block]
+            misses[:, ~self.domain.known] = 0
+            misses = np.abs(misses, out=misses) * self.weight
+            found[:, block] = misses.sum(axis=1) / cells, np.square(misses).sum(axis=1) / cells
+        return found
+
+    def _compute(self, x: Columns, outputs: list[str]) -> Columns:
+        layouts = (take(x, slice(row, row + 1)) for row in range(row_count(x)))
+        mean, square = np.array([self.errors(self.sensed(one)).mean(axis=1) for one in layouts]).T
+        return {"mean_error": mean, "rms_error": np.sqrt(square)}
