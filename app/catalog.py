@@ -6,21 +6,28 @@ from importlib.resources import files
 from pathlib import Path
 
 from sensorforge.contract import Model
-from sensorforge.errors import unknown_name
+from sensorforge.errors import InputError, unknown_name
 from sensorforge.function import load_function
 from sensorforge.physics.reference import Solver, SolverModel
 from sensorforge.physics.sensor import sensor_names
 from sensorforge.surrogates.modelfile import ModelFile
-from sensorforge.surrogates.surrogate import Surrogate
+from sensorforge.surrogates.surrogate import DEVICES, Surrogate
 
 
-def load(name: str | os.PathLike[str], device: str = "auto") -> Surrogate:
-    """A surrogate, by its bundled name or the path of a model file.
+def load(name: str | os.PathLike[str], device: str = "auto") -> Model:
+    """A surrogate or a field reconstructor, by its bundled name or the path of a model file.
 
     Args:
         device: "cpu", "cuda", or "auto" for a GPU where there is one.
     """
-    return Surrogate(ModelFile.open(_model_path(name, Path())), device)
+    if device not in DEVICES:
+        raise unknown_name("device", device, DEVICES)
+    stored = ModelFile.open(_model_path(name, Path()))
+    if "reconstructor" in stored.layout:
+        from sensorforge.surrogates.reconstruction.storage import from_file
+
+        return from_file(stored, device)
+    return Surrogate(stored, device)
 
 
 def reference(
@@ -32,7 +39,11 @@ def reference(
         cache: A folder in which to keep finished runs for later calls.
         workers: Runs at a time; by default, one per core.
     """
-    surrogate = load(name, "cpu")
+    if not isinstance(surrogate := load(name, "cpu"), Surrogate):
+        raise InputError(
+            f"{name} rebuilds a field from readings. No solver does that, so it has no reference; "
+            "its test.h5 holds true fields."
+        )
     solver = Solver(surrogate.sensor, Path(cache) if cache else None, workers)
     return SolverModel(solver, surrogate.anchor)
 

@@ -40,7 +40,7 @@ def _plain_error(error: ValidationError, root: type[BaseModel]) -> InputError:
     first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
     *section, key = [str(part) for part in first["loc"]] or [""]
     if first["type"] == "extra_forbidden":
-        tables = []
+        tables: list[str] = []
         for part in section:
             if part in root.model_fields and (inner := _table(root.model_fields[part].annotation)):
                 root, tables = inner, [*tables, part]

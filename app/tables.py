@@ -151,7 +151,12 @@ def read_table(path: Path, is_wanted: Callable[[str], bool]) -> Table | None:
     return Table(columns, lines, separator)
 
 
-def write_table(path: Path, headings: list[str], columns: list[Array | Sequence[str]]) -> None:
+def column_name(heading: str) -> str:
+    """The `name` of a column with this heading."""
+    return _column(heading, []).name
+
+
+def write_table(path: Path, headings: list[str], columns: Sequence[Array | Sequence[str]]) -> None:
     """Write a CSV file in one step. Numbers keep every digit; NaN is an empty cell."""
     with atomic(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
@@ -177,7 +182,7 @@ def _find_header(text: str, is_wanted: Callable[[str], bool]) -> tuple[tuple[int
     for start, line in enumerate(islice(io.StringIO(text), HEADER_WITHIN)):
         for separator in SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            wanted = sum(is_wanted(_column(cell.strip(), []).name) for cell in cells)
+            wanted = sum(is_wanted(column_name(cell.strip())) for cell in cells)
             if (score := (wanted, sum(map(bool, cells)))) > best[0] and wanted:
                 best = (score, separator, start)
     return best

@@ -22,6 +22,13 @@ def at_least(least: int) -> Callable[[str], int]:
     return whole_number
 
 
+def seconds(text: str) -> float:
+    """An argument that is a time limit."""
+    if not float(text) > 0:
+        raise argparse.ArgumentTypeError(f"must be above 0; got {text}")
+    return float(text)
+
+
 def print_rows(rows: list[list[str]]) -> None:
     """Print cells in aligned columns."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

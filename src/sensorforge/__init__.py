@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sensorforge.app.catalog import load, reference
+    from sensorforge.app.placement.api import place
     from sensorforge.app.runner import StudyResult, run
     from sensorforge.app.study import Study
     from sensorforge.contract import Model
@@ -36,12 +37,14 @@ __all__ = [
     "Study",
     "StudyResult",
     "load",
+    "place",
     "reference",
     "run",
 ]
 
 _HOMES = {
     "app.catalog": ("load", "reference"),
+    "app.placement.api": ("place",),
     "app.runner": ("StudyResult", "run"),
     "app.study": ("Study",),
     "contract": ("Model",),

@@ -76,7 +76,7 @@ class Domain:
     def stencil(self, positions: Array, components: Array | int = 0) -> Stencil:
         """Locate (..., d) positions: interpolating on a grid, and else at the nearest point."""
         locate = self._on_grid if self.gridded else self._among_points
-        absent = ~np.isfinite(positions).all(axis=-1)
+        absent = np.asarray(~np.isfinite(positions).all(axis=-1))
         cells, weights, outside = locate(np.where(absent[..., None], 0, positions))
         outside |= absent
         filled = self.mask.ravel()[cells]

@@ -1,7 +1,7 @@
 """Read and write whole HDF5 files safely: atomically, and never following a link."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,8 @@ class Contents:
     arrays: Columns
     units: Mapping[str, str | None] = field(default_factory=dict)
     meta: dict[str, Any] = field(default_factory=dict)
+    groups: list[str] = field(default_factory=list)
+    """The names of the groups beside the datasets, which were not read."""
 
 
 def write(path: Path, contents: Contents, kind: str, version: int, compress: bool = False) -> None:
@@ -47,11 +49,31 @@ def dump(path: Path, contents: Contents, kind: str, version: int, compress: bool
                 dataset.attrs["units"] = contents.units[name]
 
 
-def read(path: Path, kind: str, version: int, *, tagged: bool = True) -> Contents:
+def append(path: Path, contents: Contents, rows: slice, count: int) -> None:
+    """Put some rows of arrays that will have `count` into a file that `dump` has begun."""
+    with h5py.File(path, "r+") as file:
+        for name, values in contents.arrays.items():
+            dataset = file.require_dataset(name, (count, *values.shape[1:]), values.dtype)
+            dataset[rows] = values
+            if contents.units.get(name) is not None:
+                dataset.attrs["units"] = contents.units[name]
+
+
+def read(
+    path: Path,
+    kind: str,
+    version: int,
+    *,
+    tagged: bool = True,
+    group: str = "",
+    only: Collection[str] | None = None,
+) -> Contents:
     """Read a file of this kind, up to this format version.
 
     Args:
         tagged: If False, also accept a plain file of datasets from another program.
+        group: Read the datasets of this group, such as "train/coarse", and not the top level's.
+        only: Read no datasets but these.
     """
     if not path.is_file():
         raise InputError(f"{path} does not exist.")
@@ -65,7 +87,13 @@ def read(path: Path, kind: str, version: int, *, tagged: bool = True) -> Content
                     f"has format version {file.attrs['format_version']}, but this release reads "
                     f"up to {version}. Upgrade sensorforge."
                 )
-            contents = _datasets(file)
+            inner = file
+            for name in filter(None, group.split("/")):
+                if name not in list(inner) or not isinstance(
+                    inner := _member(inner, name), h5py.Group
+                ):
+                    raise InputError(f"has no group '{group}'.")
+            contents = _datasets(inner, only)
             contents.meta = dict(json.loads(file.attrs["meta"])) if found == kind else {}
             return contents
     except InputError:
@@ -76,12 +104,16 @@ def read(path: Path, kind: str, version: int, *, tagged: bool = True) -> Content
         raise InputError(f"{path} is damaged, or not an HDF5 file: {error}") from None
 
 
-def _datasets(file: h5py.File) -> Contents:
-    datasets = {}
-    for name in file:
-        if not isinstance(file.get(name, getlink=True), h5py.HardLink):
-            raise InputError(f"'{name}' is a link, which is not followed.")
-        if isinstance(item := file[name], h5py.Dataset):
+def _member(group: h5py.Group, name: str) -> Any:
+    if not isinstance(group.get(name, getlink=True), h5py.HardLink):
+        raise InputError(f"'{name}' is a link, which is not followed.")
+    return group[name]
+
+
+def _datasets(file: h5py.Group, only: Collection[str] | None) -> Contents:
+    datasets, names = {}, [name for name in file if only is None or name in only]
+    for name in names:
+        if isinstance(item := _member(file, name), h5py.Dataset):
             if item.external or item.is_virtual:
                 raise InputError(f"'{name}' is stored in another file, which is not read.")
             datasets[name] = item
@@ -93,4 +125,4 @@ def _datasets(file: h5py.File) -> Contents:
         arrays[name] = np.asarray(dataset.asstr()[()], str) if is_text else np.asarray(dataset[()])
         if (unit := dataset.attrs.get("units")) is not None:
             units[name] = unit.decode() if isinstance(unit, bytes) else str(unit)
-    return Contents(arrays, units)
+    return Contents(arrays, units, groups=[name for name in names if name not in datasets])

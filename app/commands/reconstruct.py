@@ -1,0 +1,29 @@
+"""Turn a table of readings into fields with error bars, by a placement's reconstructor."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+
+def arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="written by place, or by a placement study")
+    add("readings", type=Path, metavar="READINGS", help="a column per sensor, a row per instant")
+    add("--out", required=True, type=Path, metavar="FILE.h5")
+    add(
+        "--outside",
+        choices=("raise", "mask", "extrapolate"),
+        default="raise",
+        help="for readings far from the snapshots': stop (the default), give NaN, or extrapolate",
+    )
+    add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
+    add(
+        "--keep", action="append", default=[], metavar="COLUMN", help="not a sensor; carry it along"
+    )
+
+
+def main(folder: Path, readings: Path, out: Path, **options: Any) -> int:
+    from sensorforge.app.placement.readings import reconstruct_table
+
+    print(*reconstruct_table(folder, readings, out, **options), sep="\n")
+    return 0

@@ -1,0 +1,65 @@
+"""`sensorforge.place`: placement on a user's own snapshots."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sensorforge import hdf5
+from sensorforge.app.placement.job import place_sensors
+from sensorforge.app.placement.options import Placement
+from sensorforge.app.placement.result import PlacementResult
+from sensorforge.app.placement.sensor_table import read_sensors
+from sensorforge.app.placement.snapshots import read_snapshots, snapshots_from
+from sensorforge.app.sections import plain_errors
+from sensorforge.files import require_writable
+
+
+def place(
+    data: str | os.PathLike[str] | Mapping[str, ArrayLike],
+    field: str | Sequence[str],
+    sensors: int,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    method: str = "auto",
+    seed: int = 0,
+    time_limit: float | None = None,
+    **rules: Any,
+) -> PlacementResult:
+    """Find where to put sensors, and build the reconstructor that suits the snapshots.
+
+    Args:
+        data: A data file, or its arrays by name: the field with the snapshots along axis 0, NaN
+            where masked, and its coordinates as `x`, `y`, `z` or `points`.
+        field: One name, or several to treat as the components of one field.
+        method: "linear", "kernel", "flrnet", or "auto" for the best in validation.
+        time_limit: Seconds, after which the best result so far is returned.
+        rules: The keys of a study's `[placement]`. `installed` may also be a table's path.
+    """
+    names, table = [field] if isinstance(field, str) else list(field), rules.get("installed")
+    later: dict[str, Any] = {"installed": []} if isinstance(table, str | os.PathLike) else {}
+    with plain_errors(Placement):
+        options = Placement.model_validate(rules | {"sensors": sensors} | later)
+    if out is not None:
+        require_writable(Path(out))
+    if isinstance(data, Mapping):
+        arrays = {name: np.ma.filled(values, np.nan) for name, values in data.items()}
+        snapshots = snapshots_from(hdf5.Contents(arrays), names)
+    else:
+        snapshots = read_snapshots(Path(data), names)
+    if isinstance(table, str | os.PathLike):
+        domain = snapshots.subject.domain
+        installed = [
+            dict(zip(domain.names, domain.points[entry].tolist(), strict=True))
+            | {"name": name, "component": entry % domain.components}
+            for name, entry in read_sensors(Path(table), domain, snapshots.storage)
+        ]
+        with plain_errors(Placement):
+            options = Placement.model_validate(rules | {"sensors": sensors, "installed": installed})
+    result = place_sensors(snapshots, options, method, seed, time_limit)
+    if out is not None:
+        result.save(out)
+    return result

@@ -1,0 +1,82 @@
+"""Calibrate a reconstructor on held-out snapshots, and measure a layout on others."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sensorforge.app.placement.rules import Rules
+from sensorforge.app.placement.search import layout_inputs, worst_loss
+from sensorforge.app.placement.selection import judge, thinned
+from sensorforge.arrays import Array, Columns, blocks, take
+from sensorforge.surrogates.reconstruction.base import Reconstructor
+from sensorforge.surrogates.reconstruction.calibration import Z95, evidence
+
+LOSS_FIELDS = 640  # that measuring the loss of any one sensor may rebuild
+
+
+@dataclass(frozen=True)
+class Example:
+    """A test snapshot of middling error, for pictures. Each is (m,)."""
+
+    truth: Array
+    made: Array
+    std: Array
+
+
+def gather(model: Reconstructor, x: Columns, fields: Array) -> Array:
+    """Evidence for `fit_widths`, from inputs whose true (n, m) fields are known."""
+    samples = []
+    for rows in blocks(len(fields), model.block_rows([model.field])):
+        sensors = model.sensors(model.complete(take(x, rows)))
+        departures, error = model.estimate(sensors, with_error=True)
+        assert error is not None
+        misses = departures + (model.prior.mean - fields[rows])
+        samples.append(evidence(error, misses, sensors.live.sum(axis=1), model.subject))
+    return np.concatenate(samples)
+
+
+def layout_evidence(model: Reconstructor, fields: Array, rules: Rules, layout: Array) -> Array:
+    """Evidence from one layout: whole, and for some snapshots with a third or all of it dead."""
+    x = judge(model, fields).sensed(layout_inputs(rules, layout))
+    samples, rng = [gather(model, x, fields)], np.random.default_rng(0)
+    for share in (0.15, 0.4):
+        rows = thinned(np.arange(len(fields)), len(fields) // 6 + 1)
+        dead = rng.permutation(len(layout)) < np.ceil(share * len(layout))
+        faulty = take(x, rows) | {"readings": np.where(dead, np.nan, x["readings"][rows])}
+        samples.append(gather(model, faulty, fields[rows]))
+    return np.concatenate(samples)
+
+
+def appraise(
+    model: Reconstructor, fields: Array, rules: Rules, layout: Array
+) -> tuple[dict[str, Any], Example]:
+    """A layout's errors on (n, m) test fields, and how many of them the 95 % intervals hold."""
+    scorer, known = judge(model, fields), model.subject.domain.known
+    x, found = scorer.sensed(layout_inputs(rules, layout)), np.empty((4, len(fields)))
+
+    def rebuilt(rows: slice) -> list[Array]:
+        result = model.evaluate(take(x, rows), [model.field, model.std], outside="extrapolate")
+        return [values.reshape(-1, fields.shape[1]) for values in result.values()]
+
+    for rows in blocks(len(fields), model.block_rows([model.field])):
+        made, std = rebuilt(rows)
+        misses = np.abs(made - fields[rows])[:, known]
+        blind = np.abs(model.prior.mean.astype(np.float32) - fields[rows])[:, known]
+        scale = scorer.weight[known]
+        parts = (
+            misses * scale,
+            np.square(misses * scale),
+            misses <= Z95 * std[:, known],
+            blind * scale,
+        )
+        found[:, rows] = [part.mean(axis=1) for part in parts]
+    mean, square, coverage, blind = found.mean(axis=1)
+    figures = {"mean_error": mean, "rms_error": np.sqrt(square), "coverage": coverage}
+    figures |= {"without_sensors": blind, "snapshots": len(fields)}
+    if len(layout) > max(model.least_live, 1) and rules.any_one_lost:
+        # On fewer snapshots, so it is taken as a ratio to the whole layout's error on the same.
+        few = thinned(np.arange(len(fields)), max(LOSS_FIELDS // len(layout), 8))
+        figures["one_lost"] = mean * worst_loss(scorer, rules, layout, few) / found[0, few].mean()
+    row = int(np.argsort(found[0])[int(0.6 * len(fields))])
+    return figures, Example(fields[row], *(values[0] for values in rebuilt(slice(row, row + 1))))

@@ -1,0 +1,38 @@
+"""Train FLRNet on a user's snapshots, for one layout."""
+
+import numpy as np
+
+from sensorforge.app.placement.selection import MOST_CHECKED, thinned
+from sensorforge.arrays import Array
+from sensorforge.surrogates.flrnet.inference import new_network, weights_of
+from sensorforge.surrogates.flrnet.modal import Pairs, train_modal
+from sensorforge.surrogates.flrnet.settings import Attention, Design, Steps
+from sensorforge.surrogates.reconstruction.linear import LinearReconstructor
+from sensorforge.surrogates.reconstruction.neural import NeuralReconstructor
+
+ATTENTION = Attention(64, 4, 1, 1, linear_start=True, dropout=0.0)
+BATCH, MOST_STEPS = 64, 6000
+
+
+def learn_flrnet(
+    linear: LinearReconstructor,
+    layout: Array,
+    fields: Array,
+    rows: tuple[Array, Array],
+    seed: int,
+    deadline: float,
+) -> NeuralReconstructor:
+    """A residual on `linear`. `rows` are those to learn from, and those that say when to stop."""
+    subject, prior = linear.subject, linear.prior
+    design = Design(ATTENTION, None, (1, 0, len(layout)), entries=tuple(layout.tolist()))
+    network = new_network(subject.domain, prior, design, "auto", seed)
+    readings = fields[:, layout] - prior.mean[layout]
+    coefficients = prior.coefficients(fields, subject.scale)
+    taught, checked = rows[0], thinned(rows[1], 4 * MOST_CHECKED)
+    data = (
+        Pairs(readings[taught], coefficients[taught]),
+        Pairs(readings[checked], coefficients[checked]),
+    )
+    steps = Steps(int(np.clip(3 * len(taught), 600, MOST_STEPS)), BATCH, 3e-3, 0.05)
+    train_modal(network, layout, prior.energy, data, subject.noise, steps, seed, deadline)
+    return NeuralReconstructor(subject, prior, design, weights_of(network))

@@ -1,0 +1,144 @@
+"""The placement report: the layout on the field, an example, and error against sensor count."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from sensorforge.app import figures
+from sensorforge.app.formatting import heading, percent
+from sensorforge.app.pages import render
+from sensorforge.arrays import Array
+from sensorforge.domain import Domain
+
+if TYPE_CHECKING:
+    from sensorforge.app.placement.result import PlacementResult
+
+MOST_LABELS, MOST_DOTS = 40, 20_000
+
+
+def render_placement(result: "PlacementResult") -> str:
+    """The report as one offline HTML file."""
+    found = result.data["placement"]
+    with figures.style():
+        drawn = {"layout": _layout(result), "example": _example(result), "curve": _curve(found)}
+        pictures = {name: figure and figures.data_url(figure) for name, figure in drawn.items()}
+    settings = result.data.get("study") or result.data["options"]
+    return render(
+        "placement.html",
+        data=result.data,
+        found=found,
+        answer=result.answer(),
+        pictures=pictures,
+        coordinates=result.model.subject.domain.names,
+        several=result.model.subject.domain.components > 1,
+        settings=json.dumps(settings, indent=2, ensure_ascii=False),
+        heading=heading,
+        percent=percent,
+    )
+
+
+def _layout(result: "PlacementResult") -> Figure:
+    model, found, sites = result.model, result.data["placement"], result.rules.sites
+    domain, sensors = model.subject.domain, found["recommended"]["sensors"]
+    figure = Figure((9, 0.9 + 7.6 * _aspect(domain)), layout="constrained")
+    axes, spread = figure.subplots(), np.sqrt(model.prior.variance) + 0 * model.prior.mean
+    title = heading(f"standard deviation of {found['field']}", found["units"]["field"])
+    _draw(axes, domain, spread, title, cmap="cividis")
+    if (barred := domain.known & ~sites.allowed).sum() > 0.002 * len(barred):
+        _draw(
+            axes, domain, np.where(barred, 1, np.nan), None, cmap="Greys", vmin=1, vmax=2, alpha=0.6
+        )
+    across = domain.names[1] if len(domain.names) > 1 else None
+    for sensor in sensors:
+        place = sensor[domain.names[0]], sensor[across] if across else 0
+        marker = "s" if sensor["installed"] else "o"
+        axes.plot(*place, marker, color=figures.ORANGE, markeredgecolor="white", clip_on=False)
+        if len(sensors) <= MOST_LABELS:
+            box = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 1}
+            axes.annotate(
+                sensor["name"], place, (5, 5), textcoords="offset points", fontsize=8, bbox=box
+            )
+    return figure
+
+
+def _example(result: "PlacementResult") -> Figure:
+    example, domain = result.example, result.model.subject.domain
+    unit, misses = result.data["placement"]["units"]["field"], np.abs(example.made - example.truth)
+    columns = 2 if _aspect(domain) > 0.26 else 1
+    height = (0.8 + 6.8 / columns * _aspect(domain)) * 4 / columns
+    figure = Figure((9, height), layout="constrained")
+    first = slice(None, None, domain.components)
+    values = {"vmin": np.nanmin(example.truth[first]), "vmax": np.nanmax(example.truth[first])}
+    top = np.nanquantile([misses[first], example.std[first]], 0.998)
+    errors = {"vmin": 0, "vmax": top, "cmap": "magma"}
+    panels = {
+        "truth": (example.truth, values),
+        "reconstruction": (example.made, values),
+        "error": (misses, errors),
+        "stated standard deviation": (example.std, errors),
+    }
+    grid = figure.subplots(4 // columns, columns, sharex=True).flat
+    for axes, (title, (field, style)) in zip(grid, panels.items(), strict=True):
+        _draw(axes, domain, field, heading(title, unit), **style)
+        axes.label_outer()
+    return figure
+
+
+def _curve(found: dict[str, Any]) -> Figure | None:
+    designs, best = found.get("designs", []), found["recommended"]
+    if len(designs) < 2 and len(found.get("curve", [])) < 2:
+        return None
+    figure = Figure((9, 3.2), layout="constrained")
+    axes = figure.subplots()
+    along = "cost" if len({d["cost"] - d["count"] for d in designs}) > 1 else "count"
+    series = {
+        part: [(d[along], d[part]["mean_error"]) for d in designs]
+        for part in ("validation", "test")
+        if designs
+    }
+    series = series or {"validation": [(p["count"], p["mean_error"]) for p in found["curve"]]}
+    for (label, points), colour in zip(series.items(), (figures.SKY, figures.BLUE), strict=False):
+        axes.plot(*np.transpose(points), "o-", color=colour, label=label)
+    marked = best[along], best["test"]["mean_error"]
+    axes.plot(*marked, "*", color=figures.ORANGE, markersize=15, label="this layout, on test")
+    if found["target_error"]:
+        axes.axhline(found["target_error"], color=figures.GREY, linestyle="dashed", label="target")
+    axes.set(xlabel="sensors" if along == "count" else "cost", ylim=0)
+    axes.set_ylabel(heading("mean error", found["units"]["field"]))
+    axes.locator_params("x", integer=True)
+    axes.grid(alpha=0.25)
+    axes.legend()
+    return figure
+
+
+def _aspect(domain: Domain) -> float:
+    """Height over width of a picture: the field's own, within what a page can show."""
+    extent = np.ptp(domain.points, axis=0)
+    return float(np.clip(extent[1] / (extent[0] or 1), 0.14, 0.8)) if len(extent) > 1 else 0.14
+
+
+def _draw(axes: Axes, domain: Domain, values: Array, title: str | None, **style: Any) -> None:
+    """The first component of (m,) values; a solid body as seen along its last coordinate."""
+    values, points = values[:: domain.components], domain.points[:: domain.components]
+    x, y = points[:, 0], points[:, 1] if points.shape[1] > 1 else np.zeros(len(points))
+    drawn: Any
+    if domain.gridded and points.shape[1] == 2:
+        lines = list(domain.coordinates.values())
+        order = np.arange(len(x)).reshape(domain.mask.shape)[np.ix_(*map(np.argsort, lines))]
+        drawn = axes.pcolormesh(x[order], y[order], values[order], rasterized=True, **style)
+    else:
+        shown = np.random.default_rng(0).permutation(len(x))[:MOST_DOTS]
+        size = np.clip(60_000 / len(shown), 4, 60)
+        drawn = axes.scatter(
+            x[shown], y[shown], size, values[shown], linewidths=0, rasterized=True, **style
+        )
+        axes.margins(0.01)
+    if title:
+        labels = [heading(name, domain.unit) for name in domain.names]
+        axes.set(xlabel=labels[0], ylabel=" ".join(labels[1:2]), facecolor="#cccccc")
+        axes.set_box_aspect(_aspect(domain))
+        axes.set_title(title, loc="left", fontsize=10)
+        axes.figure.colorbar(drawn, cax=axes.inset_axes((1.02, 0, 0.025, 1)))

@@ -1,0 +1,148 @@
+"""Read a user's snapshots of a field from a data file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sensorforge import hdf5
+from sensorforge.app.placement.geometry import find_geometry
+from sensorforge.app.placement.storage import Storage
+from sensorforge.arrays import Array
+from sensorforge.domain import Domain
+from sensorforge.errors import InputError, located, unknown_name
+from sensorforge.physics.data import DATA_FORMAT
+from sensorforge.surrogates.reconstruction.subject import Subject
+
+MIN_SNAPSHOTS = 10
+MAX_ENTRIES = 2_000_000
+
+
+@dataclass(frozen=True)
+class Snapshots:
+    subject: Subject
+    fields: Array  # (n, m), NaN where masked
+    storage: Storage
+    notes: list[str]  # whatever was assumed or left out
+
+
+def read_snapshots(path: Path, names: list[str]) -> Snapshots:
+    """The datasets of these names, as the components of one field. `group/name` is in a group."""
+    group = names[0].rpartition("/")[0]
+    contents = hdf5.read(path, *DATA_FORMAT, tagged=False, group=group)
+    with located(str(path)):
+        return snapshots_from(contents, [name.removeprefix(f"{group}/") for name in names])
+
+
+def snapshots_from(contents: hdf5.Contents, names: list[str]) -> Snapshots:
+    """The named arrays, with the geometry that the others give."""
+    arrays, names = contents.arrays, list(dict.fromkeys(names))
+    _check(contents, names)
+    count, *shape = arrays[names[0]].shape
+    geometry = find_geometry(arrays, count, tuple(shape))
+    rest = [axis for axis in range(len(shape)) if axis not in geometry.axes]
+    units = [_unit(contents.units.get(name)) for name in names]
+    storage = Storage(names, units, shape, [*geometry.axes, *rest])
+    fields, notes = storage.flatten([arrays[name] for name in names]), [geometry.note]
+    fields = fields.astype(np.result_type(fields, np.float32), copy=False)
+    numbers = np.arange(count)
+    if (kept := arrays.get("converged")) is not None and kept.shape == (count,) and not kept.all():
+        fields, numbers = fields[kept != 0], numbers[kept != 0]
+        notes.append(
+            f"{count - len(fields)} snapshots are marked as unconverged, and were left out."
+        )
+    if len(fields) < MIN_SNAPSHOTS:
+        raise InputError(
+            f"'{names[0]}' has too few snapshots: {len(fields)}. At least {MIN_SNAPSHOTS} are "
+            "needed, along its first axis, to learn from some and check on others."
+        )
+    cells = [shape[axis] for axis in geometry.axes]
+    if (
+        len(cells) != len(geometry.coordinates)
+        or len(next(iter(geometry.coordinates.values()))) != cells[0]
+    ):
+        cells = [int(np.prod(cells))]
+    components = fields.shape[1] // int(np.prod(cells))
+    mask, fields, note = _masked(fields, components, numbers)
+    unit = _unit(contents.units.get(geometry.source or ""))
+    domain = Domain(geometry.coordinates, mask.reshape(cells), components, unit)
+    low, high = (end(fields, axis=0).reshape(-1, components)[mask] for end in (np.min, np.max))
+    if not (swing := np.sqrt(np.square(high - low, dtype=float).mean(axis=0))).any():
+        raise InputError(f"'{names[0]}' is the same in every snapshot, so needs no sensor.")
+    mixed = len(set(units)) > 1
+    if mixed:
+        notes.append(
+            f"The units differ, so each field's error is scaled to the swing of {names[0]}."
+        )
+    subject = Subject(
+        "_".join(names),
+        None if mixed else units[0],
+        domain,
+        (*cells, components) if rest or components > 1 else tuple(cells),
+        np.column_stack([low.min(axis=0), high.max(axis=0)]).astype(float),
+        np.where(swing > 0, swing / swing[swing > 0][0], 1) if mixed else np.ones(components),
+    )
+    return Snapshots(subject, fields, storage, [text for text in (*notes, note) if text])
+
+
+def _check(contents: hdf5.Contents, names: list[str]) -> None:
+    arrays = contents.arrays
+    for name in names:
+        if name not in arrays:
+            fields = [other for other, values in arrays.items() if values.ndim > 1]
+            raise unknown_name("field", name, fields + [f"{g}/..." for g in contents.groups])
+        values = arrays[name]
+        if values.dtype.kind not in "biuf" or values.ndim < 2:
+            raise InputError(
+                f"'{name}' holds {values.dtype.name} of shape {values.shape}; expected real "
+                "numbers, with the snapshots along the first axis and the cells after it."
+            )
+        if values.shape != arrays[names[0]].shape:
+            raise InputError(
+                f"'{name}' has shape {values.shape}, but '{names[0]}' has {arrays[names[0]].shape}."
+            )
+        if (size := np.prod(values.shape[1:]) * len(names)) > MAX_ENTRIES:
+            raise InputError(f"a snapshot has {size:,} values; the limit is {MAX_ENTRIES:,}.")
+
+
+def _masked(fields: Array, components: int, numbers: Array) -> tuple[Array, Array, str]:
+    """Which cells have values, the fields with their gaps filled, and what was done about gaps."""
+    missing = ~np.isfinite(fields)
+    share = missing.mean(axis=0, dtype=np.float32).reshape(-1, components).max(axis=1)
+    mask = share <= 0.5
+    if not mask.any():
+        raise InputError("no cell has a value in even half of the snapshots.")
+    known, notes = np.repeat(mask, components), []
+    if partial := np.count_nonzero(~mask & (share < 1)):
+        notes.append(f"{partial:,} cells are empty in most snapshots, and were masked.")
+    if share[mask].any():
+        missing &= known
+        if (empty := np.flatnonzero(missing.sum(axis=1) > 0.9 * known.sum())).size:
+            raise InputError(f"snapshot {numbers[empty[0]]} has next to no values. Remove it.")
+        notes.append(
+            f"{missing.sum():,} values are missing, the first in snapshot "
+            f"{numbers[missing.any(axis=1).argmax()]}. They were estimated from the other values."
+        )
+    if notes or np.isinf(fields[:, ~known]).any() or np.isfinite(fields[0, ~known]).any():
+        fields = np.where(known, fields, np.nan)
+    return mask, _filled(fields, missing) if share[mask].any() else fields, " ".join(notes)
+
+
+def _filled(fields: Array, missing: Array) -> Array:
+    """Gappy POD: start from each cell's mean, then take the gaps from ever more modes."""
+    from sensorforge.surrogates.reconstruction.prior import decompose
+
+    rows, columns = np.nonzero(missing)
+    fields[missing] = 0
+    fields[missing] = (fields.sum(axis=0, dtype=float) / np.sum(~missing, axis=0).clip(1))[columns]
+    for rank in (2, 4, 8, 16, 16):
+        prior = decompose(fields[:: len(fields) // 1000 + 1], min(rank, len(fields) // 4))
+        coefficients = prior.coefficients(fields)
+        fields[missing] = prior.mean[columns] + sum(
+            coefficients[rows, i] * prior.modes[columns, i] for i in range(coefficients.shape[1])
+        )
+    return fields
+
+
+def _unit(text: str | None) -> str | None:
+    return "" if text == "1" else text

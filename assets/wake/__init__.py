@@ -1,0 +1,1 @@
+"""The wake model, its held-out data, and what rebuilds them."""
