@@ -5,6 +5,7 @@ import os
 import platform
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -43,9 +44,14 @@ class Outcome(Mapping[str, Any]):
 
 def recorded(data: dict[str, Any]) -> dict[str, Any]:
     """`data` as plain JSON values, with its format version and those of the libraries."""
-    versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
-    whole = {"format_version": RESULT_VERSION, **data, "versions": versions}
+    whole = {"format_version": RESULT_VERSION, **data, "versions": versions()}
     return dict(json.loads(json.dumps(whole, allow_nan=False, default=_plain)))
+
+
+@cache
+def versions() -> dict[str, str]:
+    """Of Python, and of the libraries that the numbers depend on."""
+    return {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
 
 
 def _plain(value: Any) -> Any:

@@ -1,161 +1,152 @@
-"""Run a study: the search, then the uncertainty analyses at the design it recommends."""
+"""Run a study: the search or the calibration, then the analyses at the design that it finds."""
 
-import json
 import os
-import platform
-from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sensorforge.app import analyses, designing, inferring, saving, summary
+from sensorforge.app.outcome import Outcome, recorded
 from sensorforge.app.plan import Plan, available, make_plan
 from sensorforge.app.study import Study
-from sensorforge.arrays import Columns, row_count
+from sensorforge.arrays import Columns
 from sensorforge.errors import located
 from sensorforge.files import require_writable
-from sensorforge.optimize.front import optimize
-from sensorforge.optimize.problem import DesignProblem
+from sensorforge.parallel import Watcher, watching
 from sensorforge.uq.inputs import UncertainInputs, Value
-from sensorforge.uq.monte_carlo import dropout_spread, monte_carlo
-from sensorforge.uq.sobol import sobol
-
-RESULT_VERSION = 1
-LIBRARIES = ("sensorforge", "numpy", "scipy", "torch", "pymoo", "chaospy", "SALib")
+from sensorforge.uq.inverse import forward_of
+from sensorforge.uq.scatter import Scatter
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StudyResult(Mapping[str, Any]):
-    """The contents of `result.json` by key, in SI, with the Monte Carlo samples beside them."""
+class StudyResult(Outcome):
+    """The contents of `result.json` by key, in SI, with the arrays that go beside it."""
 
     data: dict[str, Any]
     samples: Columns
+    """Of the Monte Carlo run, or of a calibration's posterior."""
+    maps: dict[str, Columns]
+    """By field: its "mean", "std", "first.<source>" and "total.<source>" in each cell."""
+    estimates: inferring.Sheet
+    """A virtual sensor's table, by heading."""
     plan: Plan
     inputs: UncertainInputs
     """The recommended design, or the study's only one."""
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write `result.json`, `report.html` and `samples.h5` into `folder`."""
-        from sensorforge.app.saving import save
+        """Write `result.json`, `report.html` and the arrays into `folder`."""
+        saving.save(self, Path(folder))
 
-        save(self.data, self.samples, self.plan.model, self.inputs.nominal, Path(folder))
-
-    def __getitem__(self, key: str) -> Any:
-        return self.data[key]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.data)
-
-    def __len__(self) -> int:
-        return len(self.data)
-
-    def __repr__(self) -> str:
-        from sensorforge.app.summary import answer
-
-        return "\n".join(answer(self.data))
+    def answer(self) -> list[str]:
+        return summary.answer(self.data)
 
 
 def run(
     study: Study | dict[str, Any] | str | os.PathLike[str],
     out: str | os.PathLike[str] | None = None,
-) -> StudyResult:
-    """Run a Study or a study file. Files are written only with `out`, once all has succeeded."""
+    progress: Watcher | None = None,
+) -> Outcome:
+    """Run a Study or a study file. Files are written only with `out`, once all has succeeded.
+
+    Args:
+        progress: Called as `progress(label, done, total)` during long work. It may raise to cancel.
+    """
     if not isinstance(study, Study):
         study = Study(**study) if isinstance(study, dict) else Study.read(study)
-    with located(str(study.path)) if study.path else nullcontext():
-        plan = make_plan(study)
+    with watching(progress), located(str(study.path)) if study.path else nullcontext():
+        plan = None if study.placement else make_plan(study)
         if out is not None:
             require_writable(Path(out))
-        result = _execute(plan)
+        result = _execute(plan) if plan else _place(study)
     if out is not None:
         result.save(out)
     return result
 
 
-def _execute(plan: Plan) -> StudyResult:
-    study, model = plan.study, plan.model
-    data: dict[str, Any] = {"format_version": RESULT_VERSION}
-    data["title"] = study.title or (study.path.stem if study.path else model.name)
-    design: dict[str, Value] = {}
-    if plan.problem:
-        data["optimize"], design = _search(plan, plan.problem)
-    inputs = plan.at(design)
-    samples: Columns = {}
-    analysed = list(dict.fromkeys(name for names in plan.analysed.values() for name in names))
-    # The design itself must be valid; the other outputs may have narrower envelopes.
-    if not plan.problem:
-        model.evaluate(inputs.nominal, analysed or available(model, inputs.nominal, plan.reported))
-    data["nominal"] = _tabulate(plan, model.complete(inputs.nominal))[0]
-    data["defaults"] = [name for name in model.base.inputs if name not in study.inputs]
-    data["uncertain_inputs"] = {name: dist.table for name, dist in inputs.random.items()}
-    data["checks"] = [asdict(check) for check in model.checks(inputs.nominal)]
-    data["comparisons"] = {
-        method: {name: values[0] for name, values in columns.items() if np.isfinite(values[0])}
-        for method, columns in model.comparisons(inputs.nominal).items()
-    }
-    if study.monte_carlo:
-        outputs = plan.analysed["monte_carlo"]
-        spreads, samples = monte_carlo(
-            model, inputs, outputs, study.monte_carlo.samples, study.seed
-        )
-        data["monte_carlo"] = {name: asdict(spread) for name, spread in spreads.items()}
-        if model.has_dropout:
-            spreads = dropout_spread(model, inputs.nominal, outputs, study.seed)
-            data["dropout"] = {name: asdict(spread) for name, spread in spreads.items()}
-    if study.sobol:
-        indices = sobol(model, inputs, plan.analysed["sobol"], study.sobol.samples, study.seed)
-        data["sobol"] = {name: asdict(found) for name, found in indices.items()}
-    card, shown = model.card, [*data["nominal"]["inputs"], *plan.reported, *analysed]
-    data |= {
-        "units": {name: model.outputs[name].unit for name in shown if name in model.outputs},
-        "study": study.as_dict(model.name),
-        "seed": study.seed,
-        "model": {"name": model.name, "hash": card["provenance"].get("sha256"), "card": card},
-        "versions": {"python": platform.python_version(), **{n: version(n) for n in LIBRARIES}},
-    }
-    plain = json.loads(json.dumps(data, allow_nan=False, default=_plain))
-    return StudyResult(plain, samples, plan, inputs)
+def _title(study: Study, otherwise: str) -> str:
+    return study.title or (study.path.stem if study.path else otherwise)
 
 
-def _plain(value: Any) -> Any:
-    """A NumPy value as plain Python, and anything else, such as a pint quantity, as text."""
-    return (
-        np.asarray(value).tolist()
-        if isinstance(value, np.ndarray | np.generic | range)
-        else str(value)
+def _place(study: Study) -> Outcome:
+    from sensorforge.app.placement.study import run_placement  # slow to import
+
+    assert study.placement
+    name = getattr(study.model, "name", str(study.model))
+    return run_placement(
+        study.model, study.placement, study.seed, _title(study, name), study.as_dict(name)
     )
 
 
-def _search(plan: Plan, problem: DesignProblem) -> tuple[dict[str, Any], dict[str, Value]]:
-    assert plan.study.optimize
-    options = plan.study.optimize.model_dump(include={"recommend", "population", "generations"})
-    front = optimize(problem, plan.study.seed, **options)
-    designs, chosen = _tabulate(plan, problem.nominal(front.unit)), problem.chosen(front.unit)
-    for row, design in enumerate(designs):
-        design["variables"] = {name: column[row].item() for name, column in chosen.items()}
-        design["binding"] = front.binding[row]
-    recommended: dict[str, Any] = designs[front.recommended] | {"rule": front.rule}
-    senses = {n: "minimize" if sign > 0 else "maximize" for n, sign in problem.objectives.items()}
-    found = {"recommended": recommended, "objectives": senses, "search": front.tally}
-    return found | {"designs": designs}, recommended["variables"]
-
-
-def _tabulate(plan: Plan, x: Columns) -> list[dict[str, Any]]:
-    """Each row's inputs and outputs. An output with no value there is listed with the reason."""
-    model, resolved = plan.model, plan.model.resolve(x)
-    together = model.evaluate(x, plan.reported, outside="mask")
-    results = {
-        name: together if together.valid.all() else model.evaluate(x, [name], outside="mask")
-        for name in plan.reported
+def _execute(plan: Plan) -> StudyResult:
+    study, model, points = plan.study, plan.model, plan.setting.points
+    data: dict[str, Any] = {"title": _title(study, model.name)}
+    design: dict[str, Value] = {}
+    posterior: Columns = {}
+    sheet: inferring.Sheet = {}
+    if plan.problem:
+        data["optimize"], design = designing.search(plan, plan.problem)
+    if study.calibration:
+        with located("[calibration]"):
+            data["calibration"], posterior = inferring.calibration(plan)
+        design = {name: float(e["best"]) for name, e in data["calibration"]["estimates"].items()}
+    if study.measurement and study.measurement.table:
+        with located("[measurement]"):
+            data["estimates"], sheet = inferring.stream(plan, design)
+    states: dict[str, Any] = {}
+    for point, values in (points or {"": {}}).items():
+        with located(f"points.{point}") if points else nullcontext():
+            state = _describe(plan, scatter := plan.at(design | values))
+            if not states:
+                found = analyses.analyse(plan, inputs := scatter.inputs())
+                data |= state | found.data
+            shared = analyses.propagate(plan, scatter.inputs()).data if states else found.data
+            kept = {
+                key: shared[key] for key in ("budget", "monte_carlo", "tolerances") if key in shared
+            }
+            states[point] = {"values": values} | state | kept
+    if points:
+        data["points"] = states
+    given = {*plan.setting.entries, *plan.setting.tabulated, *(design if study.calibration else ())}
+    data["defaults"] = [name for name in plan.forward.base.inputs if name not in given]
+    priors = plan.at({}).inputs() if study.calibration else inputs
+    data["uncertain_inputs"] = {name: dist.table for name, dist in priors.random.items()}
+    data["correlations"] = [{"between": pair, "r": r} for pair, r in inputs.correlations.items()]
+    samples = posterior or found.samples
+    card = model.card
+    data |= {
+        "units": plan.units,
+        "shown_units": plan.shown_units,
+        "study": study.as_dict(model.name),
+        "seed": study.seed,
+        "model": {"name": model.name, "hash": card["provenance"].get("sha256"), "card": card},
+        "files": [
+            name
+            for name, held in zip(saving.ARRAYS, (samples, found.maps, sheet), strict=True)
+            if held
+        ],
     }
-    return [
-        {
-            "inputs": {name: column[row % len(column)].item() for name, column in resolved.items()},
-            "outputs": {n: r[n][row].tolist() for n, r in results.items() if r.valid[row]},
-            "unavailable": {n: r.reasons[row] for n, r in results.items() if not r.valid[row]},
-        }
-        for row in range(row_count(x))
-    ]
+    return StudyResult(recorded(data), samples, found.maps, sheet, plan, inputs)
+
+
+def _describe(plan: Plan, scatter: Scatter) -> dict[str, Any]:
+    """One design at one point: its values at the means, and its conformity."""
+    means = scatter.means()
+    # The design itself must be valid; the other outputs may have narrower envelopes.
+    analysed = [name for names in plan.analysed.values() for name in names]
+    plain = [name for name in plan.reported if name in plan.model.outputs]
+    if not plan.problem:
+        plan.model.evaluate(means, analysed or available(plan.model, means, plain))
+    forward, x = forward_of(plan.model, means)
+    return {
+        "nominal": designing.tabulate(plan, plan.robust, means, plan.reported)[0],
+        "checks": [asdict(check) for check in forward.checks(x)],
+        "comparisons": {
+            method: {
+                name: values[0] for name, values in columns.items() if np.isfinite(values[0]).all()
+            }
+            for method, columns in forward.comparisons(x).items()
+        },
+    }

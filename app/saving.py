@@ -3,40 +3,64 @@
 import json
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from sensorforge import hdf5
-from sensorforge.app.report import render_report
-from sensorforge.arrays import Columns
-from sensorforge.contract import Inputs, Model
+from sensorforge.app.outcome import REPORT, RESULT
+from sensorforge.app.tables import write_table
 from sensorforge.files import atomic, exclusive
 from sensorforge.physics.data import DATA_FORMAT
+from sensorforge.uq.inverse import forward_of
 
-RESULT, REPORT, SAMPLES = "result.json", "report.html", "samples.h5"
+if TYPE_CHECKING:
+    from sensorforge.app.runner import StudyResult
+
+ARRAYS = SAMPLES, MAPS, ESTIMATES = "samples.h5", "maps.h5", "estimates.csv"
 
 
-def save(
-    data: dict[str, Any], samples: Columns, model: Model, design: Inputs, folder: Path
-) -> None:
+def save(result: "StudyResult", folder: Path) -> None:
     """Write all the files under temporary names, then rename them, `result.json` last."""
-    texts = {
-        RESULT: json.dumps(data, indent=2),
-        REPORT: render_report(data, samples, model, design),
+    from sensorforge.app.report import render_report  # matplotlib is slow to import
+
+    data = result.data
+    texts = {RESULT: json.dumps(data, indent=2), REPORT: render_report(result)}
+    meta = {"study": data["title"], "seed": data["seed"]}
+    arrays = {
+        SAMPLES: hdf5.Contents(result.samples, data["units"], meta),
+        MAPS: _maps(result, meta),
     }
     with exclusive(folder):
-        stale = not samples and _had_samples(folder / RESULT)
+        stale = _files_of(folder / RESULT) - set(data["files"])
         with ExitStack() as pending:
             for name, text in texts.items():
                 pending.enter_context(atomic(folder / name)).write_text(text, encoding="utf-8")
-            if samples:
-                contents = hdf5.Contents(
-                    samples, data["units"], {"study": data["title"], "seed": data["seed"]}
+            for name in arrays.keys() & set(data["files"]):
+                hdf5.dump(pending.enter_context(atomic(folder / name)), arrays[name], *DATA_FORMAT)
+            if sheet := result.estimates:
+                write_table(
+                    pending.enter_context(atomic(folder / ESTIMATES)), [*sheet], [*sheet.values()]
                 )
-                hdf5.dump(pending.enter_context(atomic(folder / SAMPLES)), contents, *DATA_FORMAT)
-        if stale:
-            (folder / SAMPLES).unlink(missing_ok=True)
+        for name in stale:
+            (folder / name).unlink(missing_ok=True)
 
 
-def _had_samples(result: Path) -> bool:
-    """Whether the samples beside this result are an earlier study's, and so ours to remove."""
-    return result.is_file() and b'\n  "monte_carlo": {' in result.read_bytes()
+def _maps(result: "StudyResult", meta: dict[str, object]) -> hdf5.Contents:
+    """Each map as "<field>.<statistic>", with the coordinates of the cells at the means."""
+    arrays, units = {}, {}
+    for name, maps in result.maps.items():
+        for key, values in maps.items():
+            arrays[f"{name}.{key}"] = values
+            units[f"{name}.{key}"] = result["units"][name] if key in ("mean", "std") else ""
+    forward, x = forward_of(result.plan.model, result.inputs.nominal)
+    if arrays and (grid := forward.grid(x)):
+        arrays |= {axis: centres[0] for axis, centres in grid.coordinates.items()}
+        units |= dict.fromkeys(grid.coordinates, "m")
+    return hdf5.Contents(arrays, units, meta)
+
+
+def _files_of(result: Path) -> set[str]:
+    """The files beside this result that an earlier study wrote, and so are ours to remove."""
+    try:
+        return set(ARRAYS) & set(json.loads(result.read_bytes())["files"])
+    except (OSError, ValueError, KeyError, TypeError):  # there is none, or it is not ours
+        return set()

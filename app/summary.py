@@ -1,93 +1,134 @@
-"""A result and a model's errors in plain sentences and rows, for the terminal and the report."""
+"""A result in plain sentences, for the terminal and the report."""
 
 from typing import Any
 
-from sensorforge.app.formatting import percent, quantity, spread_texts
+from sensorforge.app import statements
+from sensorforge.app.formatting import percent, quantity, relative, spread_texts
+from sensorforge.app.statements import Data
+from sensorforge.expressions import names_in
 
 
-def answer(data: dict[str, Any]) -> list[str]:
+def answer(data: Data) -> list[str]:
     """The answer to a study, most important first, from the contents of `result.json`."""
     return findings(data) + [text for text, _ in verdicts(data)]
 
 
-def findings(data: dict[str, Any]) -> list[str]:
+def findings(data: Data) -> list[str]:
     """What the analyses found: the answer without its verdicts on conformity."""
-    units = data["units"]
-
-    def listed(values: dict[str, Any], names: Any) -> str:
-        return ", ".join(f"{n} = {quantity(values[n], units.get(n))}" for n in names if n in values)
-
-    lines = []
-    if search := data.get("optimize"):
-        best, given = search["recommended"], data["study"]["inputs"]
-        follows = [n for n, entry in given.items() if isinstance(entry, dict) and "expr" in entry]
-        also = f" ({listed(best['inputs'], follows)})" if follows else ""
-        lines.append(f"Recommended: {listed(best['variables'], best['variables'])}{also}.")
-        lines.append(f"It has {best['rule']}: {listed(best['outputs'], search['objectives'])}.")
-        binding = " and ".join(best["binding"])
-        lines.append(f"It is bound by {binding}." if binding else "No constraint binds it.")
-        ends = dict.fromkeys(name for design in search["designs"] for name in design["binding"])
-        if ends and not binding:
-            lines[-1] += f" The trade-off is limited by {' and '.join(ends)}."
-        if failed := search["search"]["failed"]:
-            lines.append(
-                f"The model gave no value for {failed:,} designs; they counted as infeasible."
-            )
-    elif "monte_carlo" not in data:
-        outputs = data["nominal"]["outputs"]
-        lines.append(f"At the given inputs: {listed(outputs, outputs)}.")
-        if missing := data["nominal"]["unavailable"]:
-            lines.append(f"No value for {', '.join(missing)}: {next(iter(missing.values()))}.")
-    for name, spread in data.get("monte_carlo", {}).items():
-        text = spread_texts(spread, units[name])
-        relative = f" ({text['relative']})" if text["relative"] and spread["std"] else ""
-        lines.append(
-            f"{name} is {text['mean']}, with a standard uncertainty of {text['std']}{relative} "
-            f"from the inputs; 95 % interval {text['interval']}."
-        )
-    for name, indices in data.get("sobol", {}).items():
-        ranked = sorted(indices["total"].items(), key=lambda item: -item[1])[:3]
-        shares = ", ".join(f"{n} {percent(share)}" for n, share in ranked if share >= 0.005)
-        lines.append(f"The variance of {name} comes from: {shares}." if shares else f"{name}:")
-        lines[-1] = f"{lines[-1]} {indices['note']}".strip()
+    lines = _design(data) if "optimize" in data else []
+    lines += statements.calibration(data) + statements.estimates(data)
+    if not lines and "budget" not in data:
+        for where, state in places(data):
+            outputs = state["nominal"]["outputs"]
+            lines.append(f"{where or 'At the given inputs: '}{_listed(data, outputs, outputs)}.")
+            if missing := state["nominal"]["unavailable"]:
+                lines.append(f"No value for {', '.join(missing)}: {next(iter(missing.values()))}.")
+    for where, state in places(data):
+        lines += [f"{where}{line}" for line in _uncertainties(data, state)]
+    first = places(data)[0][0]
+    lines += [f"{first}{line}" for line in _rankings(data)]
     if data["defaults"]:
         lines.append(
-            f"Left at their defaults: {listed(data['nominal']['inputs'], data['defaults'])}."
+            f"Left at their defaults: {_listed(data, data['nominal']['inputs'], data['defaults'])}."
         )
     return lines
 
 
-def verdicts(data: dict[str, Any]) -> list[tuple[str, bool]]:
-    """For each topic of the conformity checks, a sentence and whether all of them pass."""
-    found = []
-    for topic in dict.fromkeys(check["topic"] for check in data["checks"]):
-        checks = [check for check in data["checks"] if check["topic"] == topic]
-        failed = [check for check in checks if not check["passed"]]
-        misses = "; ".join(f"needs {c['requirement']}, but has {c['found']}" for c in failed)
-        verdict = f"outside the limits ({misses})" if failed else "within the limits"
-        notes = "".join(f" {check['note']}" for check in checks if check["note"])
-        found.append((f"{topic}: {verdict}.{notes}", not failed))
-    return found
+def places(data: Data) -> list[tuple[str, Data]]:
+    """Each operating point's part of a result, with the words that introduce it."""
+    return [(f"At {point}: ", state) for point, state in data.get("points", {}).items()] or [
+        ("", data)
+    ]
 
 
-def error_rows(errors: dict[str, Any]) -> list[list[str]]:
-    """A header and rows of text from the result of `validate`, baselines included."""
+def _listed(data: Data, values: Data, names: Any) -> str:
+    units = data["shown_units"]
+    return ", ".join(f"{n} = {quantity(values[n], units.get(n))}" for n in names if n in values)
 
-    def row(label: str, runs: int, error: dict[str, float], coverage: str = "") -> list[str]:
-        return [label, str(runs), percent(error["mean"]), percent(error["worst"]), coverage]
 
-    rows = [["error against the solver", "runs", "mean", "worst", "95 % interval covers"]]
-    for name, error in errors.items():
-        runs, coverage = error["runs"], f"{100 * error['coverage']:.1f} %"
-        if "r2" in error:
-            rows.append(row(f"{name}, relative L2", runs, error["relative_l2"], coverage))
-            rows.append([f"{name}, R²", str(runs), *(f"{r:.4f}" for r in error["r2"].values()), ""])
+def _design(data: Data) -> list[str]:
+    search, given = data["optimize"], data["study"]["inputs"]
+    best, moving = (
+        search["recommended"],
+        {n for point in data["study"]["points"].values() for n in point},
+    )
+    follows = [
+        name
+        for name, entry in given.items()
+        if isinstance(entry, dict) and "expr" in entry and not names_in(str(entry["expr"])) & moving
+    ]
+    also = f" ({_listed(data, best['inputs'], follows)})" if follows else ""
+    lines = [f"Recommended: {_listed(data, best['variables'], best['variables'])}{also}."]
+    reached = _listed(data, best["outputs"], search["objectives"])
+    if len(search["objectives"]) == 1:
+        reached = reached.rpartition(" = ")[2]
+    lines.append(f"It has {best['rule']}: {reached}.")
+    binding = " and ".join(best["binding"])
+    lines.append(f"It is bound by {binding}." if binding else "No constraint binds it.")
+    ends = dict.fromkeys(name for design in search["designs"] for name in design["binding"])
+    if ends and not binding:
+        lines[-1] += f" The trade-off is limited by {' and '.join(ends)}."
+    if failed := search["search"]["failed"]:
+        lines.append(f"The model gave no value for {failed:,} designs; they counted as infeasible.")
+    return lines + statements.verification(data)
+
+
+def _uncertainties(data: Data, state: Data) -> list[str]:
+    lines = []
+    for name, budget in state.get("budget", {}).items():
+        unit, parts = data["shown_units"][name], budget["parts"]
+        if "budget" in data["study"]:
+            lines.append(
+                statements.budget(name, budget, unit, bool(data["model"]["card"]["errors"]))
+            )
             continue
-        rows.append(row(name, runs, error, coverage))
-        if "constant" in error:
-            rows.append(row(f"  baseline: a constant {name}", runs, error["constant"]))
-            for method, part in error.get("within", {}).items():
-                rows.append(row(f"{name} where {method} applies", part["runs"], part))
-                rows.append(row(f"  baseline: a constant {name}", part["runs"], part["constant"]))
-                rows.append(row(f"  {method} itself", part["runs"], part["method"]))
-    return rows
+        text = spread_texts(state["monte_carlo"][name], unit)
+        share = f" ({text['relative']})" if text["relative"] else ""
+        lines.append(
+            f"{name} is {text['mean']}, with a standard uncertainty of {text['std']}{share} "
+            f"from the inputs; 95 % interval {text['interval']}."
+        )
+        if parts["surrogate"] or parts["solver"]:
+            whole = budget["monte_carlo"]
+            share = relative(whole["std"], whole["mean"], unit)
+            lines[-1] += (
+                f" With the model's own error it is {share or spread_texts(whole, unit)['std']}."
+            )
+        lines[-1] = " ".join([lines[-1], *budget["notes"]])
+    return lines + [statements.tolerance(*item) for item in state.get("tolerances", {}).items()]
+
+
+def _rankings(data: Data) -> list[str]:
+    lines = []
+    for key, figure in (("sobol", "total"), ("shapley", "effects"), ("morris", "mu_star")):
+        for name, found in data.get(key, {}).items():
+            ranked = sorted(found[figure].items(), key=lambda item: -item[1])[:3]
+            shares = ", ".join(f"{n} {percent(share)}" for n, share in ranked if share >= 0.005)
+            opening = f"The variance of {name} from the inputs comes from: {shares}."
+            if key == "shapley":
+                opening = f"The Shapley effects on {name} are: {shares}."
+            if key == "morris":
+                order = ", then ".join(n for n, effect in ranked if effect)
+                opening, shares = f"By screening, {name} depends most on {order}.", order
+            lines.append(f"{opening if shares else f'{name}:'} {found['note']}".strip())
+    return lines
+
+
+def verdicts(data: Data) -> list[tuple[str, bool]]:
+    """For each topic of the conformity checks, a sentence and whether all pass at every point."""
+    found = []
+    every = [(where, check) for where, state in places(data) for check in state["checks"]]
+    for topic in dict.fromkeys(check["topic"] for _, check in every):
+        checks = [(where, check) for where, check in every if check["topic"] == topic]
+        failed = [(where, check) for where, check in checks if not check["passed"]]
+        misses = "; ".join(
+            f"{where[:1].lower()}{where[1:]}needs {check['requirement']}, but has {check['found']}"
+            for where, check in failed
+        )
+        verdict = f"outside the limits ({misses})" if failed else "within the limits"
+        notes = {check["note"]: where for where, check in reversed(checks) if check["note"]}
+        said = "".join(
+            f" {where if len(notes) > 1 else ''}{note}" for note, where in reversed(notes.items())
+        )
+        found.append((f"{topic}: {verdict}.{said}", not failed))
+    return found

@@ -129,8 +129,10 @@ def _nearest_miss(
         for constraint, gap in zip(problem.constraints, scores.gaps[row], strict=True)
         if gap > 0
     ]
-    limits = problem.limits(problem.nominal(unit[[row]]))
-    reach = ", ".join(f"{n} by {a:+.3g} to {b:+.3g}" for n, (a, b) in problem.reach.items())
+    limits = problem.limits(x := problem.nominal(unit[[row]]))
+    reach = ", ".join(
+        f"{n} by {a:+.3g} to {b:+.3g}" for n, ((a,), (b,)) in problem.reach(x).items()
+    )
     reach = f"in SI, samples may move {reach}; narrow the widest, or bound it"
     misses += [
         f"{limit.explain(0)}, which a later analysis needs"

@@ -4,7 +4,8 @@ Axes: n designs, d variables, m objectives, c constraints.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from sensorforge.arrays import Array, Columns
 from sensorforge.contract import Model
 from sensorforge.optimize.variables import Variable
 from sensorforge.specs import Limit
-from sensorforge.uq.distributions import Distribution
-from sensorforge.uq.inputs import UncertainInputs
+from sensorforge.uq.datasheet import Tolerance
+from sensorforge.uq.scatter import Scatter
 
 # The accepted chance that any later sample passes an input's reach. Student's t has such long
 # tails that the same caution would leave no design at all.
@@ -53,25 +54,30 @@ class DesignProblem:
 
     model: Model
     variables: Mapping[str, Variable]
-    inputs: UncertainInputs
+    inputs: Scatter
     objectives: Mapping[str, int]
     constraints: Sequence[Constraint] = ()
     guarded: Sequence[str] = ()
-    correlated: frozenset[str] = frozenset()
     samples: int = 1
-    reach: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
-    """How far below and above its mean each uncertain input must stay inside the envelope."""
 
-    def __post_init__(self) -> None:
-        for name, dist in self.spreads.items():
+    @cached_property
+    def spreads(self) -> dict[str, Tolerance]:
+        """The tolerances of the inputs that have a value or are design variables."""
+        named = {*self.inputs.values, *self.variables}
+        return {name: t for name, t in self.inputs.tolerances.items() if name in named}
+
+    def reach(self, x: Columns) -> Columns:
+        """(2, n): how far below and above its mean each uncertain input must stay valid."""
+        return {n: self._tails[n][:, None] * t.size(x[n]) for n, t in self.spreads.items()}
+
+    @cached_property
+    def _tails(self) -> Columns:
+        tails = {}
+        for name, dist in ((name, t.pattern) for name, t in self.spreads.items()):
             stray = STRAY_T if dist.table["dist"] == "t" else STRAY
             tail = 0.0 if dist.bounded else stray / self.samples
-            self.reach[name] = dist.quantile(np.array([tail, 1 - tail])) - dist.mean
-
-    @property
-    def spreads(self) -> dict[str, Distribution]:
-        tolerances = {n: v.tolerance for n, v in self.variables.items() if v.tolerance}
-        return {**self.inputs.random, **tolerances}
+            tails[name] = dist.quantile(np.array([tail, 1 - tail])) - dist.mean
+        return tails
 
     @property
     def needed(self) -> list[str]:
@@ -84,11 +90,7 @@ class DesignProblem:
 
     def nominal(self, unit: Array) -> Columns:
         """All the inputs, each at its mean."""
-        x = {name: np.array([value]) for name, value in self.inputs.nominal.items()}
-        for name, column in self.chosen(unit).items():
-            tolerance = self.variables[name].tolerance
-            x[name] = column + tolerance.mean if tolerance else column
-        return x
+        return self.inputs.means(self.chosen(unit))
 
     def limits(self, x: Columns) -> list[Limit]:
         return self.model.limits(x, [*self.needed, *self.guarded])
@@ -109,17 +111,18 @@ class DesignProblem:
         Bounded and correlated inputs can reach theirs together, so their effects add. The tails
         of independent unbounded ones add in quadrature.
         """
-        copies = 1 + 2 * len(self.reach)
+        copies = 1 + 2 * len(self.spreads)
         moved = {
             name: np.tile(np.broadcast_to(column, count), copies) for name, column in x.items()
         }
-        for index, (name, reach) in enumerate(self.reach.items()):
+        for index, (name, reach) in enumerate(self.reach(x).items()):
             moved[name] = moved[name].astype(float)
-            moved[name].reshape(copies, count)[1 + 2 * index : 3 + 2 * index] += reach[:, None]
+            moved[name].reshape(copies, count)[1 + 2 * index : 3 + 2 * index] += reach
         sides = [np.broadcast_to(lim.excess(), (2, copies * count)) for lim in self.limits(moved)]
         excess = np.reshape(sides, (len(sides), 2, copies, count))
-        pairs = excess[:, :, 1:].reshape(len(sides), 2, len(self.reach), 2, count)
+        pairs = excess[:, :, 1:].reshape(len(sides), 2, len(self.spreads), 2, count)
         rise = (pairs.max(axis=3) - excess[:, :, :1]).clip(0)
-        adds = np.array([d.bounded or n in self.correlated for n, d in self.spreads.items()], bool)
+        tied = {name for pair in self.inputs.correlations for name in pair}
+        adds = np.array([t.pattern.bounded or n in tied for n, t in self.spreads.items()], bool)
         margin = rise[:, :, adds].sum(axis=2) + np.linalg.norm(rise[:, :, ~adds], axis=2)
         return np.asarray((excess[:, :, 0] + margin).max(axis=1).T)

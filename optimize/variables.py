@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorforge.arrays import Array
-from sensorforge.uq.distributions import Distribution
 from sensorforge.uq.inputs import Value
 
 NUDGE = 0.002  # of a range: a constraint or bound this close to a design counts as binding it
@@ -13,11 +12,10 @@ NUDGE = 0.002  # of a range: a constraint or bound this close to a design counts
 
 @dataclass(frozen=True)
 class Continuous:
-    """Any value from `low` to `high`, in SI. The part as built departs from it by `tolerance`."""
+    """Any value from `low` to `high`, in SI."""
 
     low: float
     high: float
-    tolerance: Distribution | None = None
 
     def decode(self, unit: Array) -> Array:
         return np.asarray((1 - unit) * self.low + unit * self.high)
@@ -31,7 +29,6 @@ class Discrete:
     """One of some numbers in rising order, or of some labels."""
 
     choices: tuple[Value, ...]
-    tolerance: Distribution | None = None
 
     def decode(self, unit: Array) -> Array:
         count = len(self.choices)

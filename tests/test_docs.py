@@ -25,7 +25,8 @@ def test_the_study_example(tmp_path):
     (tmp_path / "study.toml").write_text(snippets("docs/studies.md", "toml")[0])
     result = sf.run(tmp_path / "study.toml", tmp_path)
     assert 20e3 <= result["monte_carlo"]["dp"]["mean"] <= 50e3
-    assert list(result["sobol"]["dp"]["total"]) == ["density & viscosity", "bore"]
+    assert 'alt="Pareto front"' in (tmp_path / "report.html").read_text()
+    assert list(result["sobol"]["dp"]["total"]) == ["bore", "density & viscosity"]
 
 
 def test_the_readme_shows_what_the_example_prints(example):

@@ -126,6 +126,48 @@ def test_above_the_solvers_range_only_the_standard_answers(orifice):
             orifice.evaluate(beyond, ["cd"])
 
 
+@pytest.mark.parametrize(
+    ("beta", "ratio", "exponent", "factor", "percent"),
+    [(0.5, 0.9, 1.4, 0.973131, 0.25), (0.75, 0.75, 1.3, 0.895757, 0.673)],
+)
+def test_expansibility_gives_the_reference_values(beta, ratio, exponent, factor, percent):
+    assert iso5167.expansibility(beta, ratio, exponent) == pytest.approx(factor, abs=1e-6)
+    assert 100 * iso5167.expansibility_uncertainty(ratio, exponent) == pytest.approx(
+        percent, abs=1e-3
+    )
+
+
+def test_a_gass_dp_equals_fluids_and_a_liquid_beside_it_is_untouched(orifice):
+    air = {"pipe_diameter": 0.1, "density": 6.0, "viscosity": 1.8e-5, "velocity": [5, 25, 35, 40]}
+    gas = {"gas_pressure": [5e5, 5e5, 9e5, 0], "isentropic_exponent": [1.4, 1.4, 1.3, 0]}
+    result = orifice.evaluate(air | gas, ["dp", "mass_flow"])
+    for dp, flow, pressure, exponent in list(zip(*result.values(), *gas.values(), strict=True))[:3]:
+        state = {"P1": pressure, "P2": pressure - dp, "rho": 6, "mu": 1.8e-5, "k": exponent}
+        peer = flow_meter.differential_pressure_meter_solver(D=0.1, D2=0.05, taps="flange", **state)
+        assert flow == pytest.approx(peer, rel=1e-7)
+    assert result["dp"][3] == pytest.approx(orifice.evaluate(air, ["dp"])["dp"][3])
+    with pytest.raises(ValueError, match=r"dp / gas_pressure = .* above the limit of 0\.25"):
+        orifice.evaluate(air | {"gas_pressure": 5e5, "isentropic_exponent": 1.4}, ["dp"])
+    for half in ({"gas_pressure": 5e6}, {"isentropic_exponent": 1.4}):
+        with pytest.raises(ValueError, match="a gas needs both"):
+            orifice.evaluate(air | half, ["dp"])
+
+
+def test_the_uncertainty_of_cd_is_the_standards_and_grows_outside_it(orifice):
+    def percent(**changes):
+        x = meter(**changes)
+        return 100 * orifice.solver_uncertainty(x, ["cd"])["cd"] / orifice.evaluate(x, ["cd"])["cd"]
+
+    assert percent() == pytest.approx(0.687 / 2, abs=1e-3)
+    assert percent(reynolds=2000) > 4 / 3**0.5
+    for sweep in (
+        {"reynolds": [5000, 4000, 2000, 40]},
+        {"thickness": np.array([0.02, 0.03, 0.1])},
+        {"diameter": [0.05, 0.04, 0.025]},
+    ):
+        assert (np.diff(percent(**{n: np.array(v) for n, v in sweep.items()})) > 0).all()
+
+
 def test_every_broken_limit_is_named(orifice):
     with pytest.raises(ValueError, match=r"beta = 0\.2.*pipe_diameter = 0\.2.*reynolds = 10 "):
         orifice.evaluate(meter(0.2, 10, thickness=0.2))

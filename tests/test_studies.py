@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import sensorforge as sf
@@ -28,30 +29,34 @@ def contents(folder):
 
 
 def test_the_example_recommends_the_bore_that_fluids_finds(example):
+    from fluids.flow_meter import C_Reader_Harris_Gallagher, dP_orifice
     from fluids.flow_meter import differential_pressure_meter_solver as solve
 
     result, folder = example
-    fluid = {"rho": 998, "mu": 1e-3, "k": 1.3, "epsilon_specified": 1, "m": 998 * 15 / 3600}
-    bore = solve(D=0.0525, P1=3e5, P2=2.75e5, taps="flange", **fluid)
-    best = result["optimize"]["recommended"]
-    assert best["inputs"]["bore"] == pytest.approx(bore, abs=1e-7)
-    assert best["binding"] == ["dp >= 25 kPa"] and len(result["optimize"]["designs"]) > 50
-    assert result["monte_carlo"]["dp"]["mean"] == pytest.approx(25_000, rel=1e-3)
-    assert sum(result["sobol"]["dp"]["first"].values()) == pytest.approx(1, abs=0.01)
+    best, low = result["optimize"]["recommended"], result["points"]["low"]["budget"]["flow"]
+    fluid = {"rho": 998, "mu": 1e-3, "k": 1.3, "epsilon_specified": 1, "taps": "flange"}
+    meter = {"D": 0.0525, "D2": best["inputs"]["bore"], "P1": 3e5}
+    least, most = (3e5 - solve(m=998 * flow / 3600, **meter, **fluid) for flow in (3, 15))
+    cd = C_Reader_Harris_Gallagher(0.0525, meter["D2"], 998, 1e-3, 998 * 15 / 3600, "flange")
+    assert dP_orifice(0.0525, meter["D2"], most, 0, cd) == pytest.approx(35_000, rel=1e-5)
+    assert best["binding"] == ["pressure_loss <= 35 kPa"] and most < 60_000
+    # The transmitter's 30 Pa and the standard's 0.32 % make nearly all of the uncertainty.
+    share = low["standard_uncertainty"] / low["value"]
+    assert share == pytest.approx(np.hypot(30 / least / 2, 0.0032), rel=0.02)
+    assert best["outputs"]["flow_uncertainty at low"] == pytest.approx(2 * share, rel=0.01)
+    assert sum(result["sobol"]["flow"]["first"].values()) == pytest.approx(1, abs=0.01)
     assert json.loads((folder / "result.json").read_text()) == dict(result)
     assert (
         len(result["model"]["hash"]) == 64 and result["versions"]["sensorforge"] == sf.__version__
     )
     samples = read_data(folder / "samples.h5")
-    assert samples.arrays["dp"].std(ddof=1) == pytest.approx(result["monte_carlo"]["dp"]["std"])
+    assert samples.arrays["flow"].std(ddof=1) == pytest.approx(result["monte_carlo"]["flow"]["std"])
     assert samples.units["bore"] == "m"
 
 
 def test_the_study_in_a_result_reproduces_it(example):
     again = sf.run(sf.Study(**example[0]["study"]))
-    assert all(
-        again[key] == example[0][key] for key in ("optimize", "monte_carlo", "sobol", "dropout")
-    )
+    assert all(again[key] == example[0][key] for key in ("optimize", "points", "sobol", "dropout"))
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
@@ -67,15 +72,13 @@ def test_the_report_draws_offline_in_a_browser(example):
         answer = page.inner_text(".answer")
         assert page.evaluate("document.documentElement.scrollWidth") <= 1280
     assert drawn == [
-        "Pareto front",
-        "Histogram of dp",
-        "Histogram of cd",
-        "Sobol indices of dp",
+        "Histogram of flow",
+        "Sobol indices of flow",
         "Map of velocity_field",
         "Map of pressure_field",
     ]
     assert (
-        answer.startswith("Recommended: bore = 33.4") and "ISO 5167-2: within the limits" in answer
+        answer.startswith("Recommended: bore = 28.6") and "ISO 5167-2: within the limits" in answer
     )
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
 
@@ -100,7 +103,7 @@ def test_the_report_draws_offline_in_a_browser(example):
         ("samples", "sample", "Unknown key in [monte_carlo] 'sample'"),
         ("200", "1_000_000_000_000", "monte_carlo.samples: should be less than"),
         ('["dp"]', '["dpp"]', "Did you mean 'dp'"),
-        ('["dp"]', '["pressure_field"]', "not a scalar"),
+        ("[inputs]", '[budget]\noutputs = ["pressure_field"]\n[inputs]', "not a scalar"),
         ('["dp"]', '["log(0.6 - cd)"]', "gives NaN"),
         ('"orifice"', '"orifise"', "Did you mean 'orifice'"),
         ('"orifice"', '"missing.h5"', "does not exist"),

@@ -2,33 +2,11 @@
 
 import numpy as np
 import pytest
+from studies import ISHIGAMI, ishigami, normal, run, total, uniform
 
 import sensorforge as sf
 from sensorforge.uq.distributions import distribution
 from sensorforge.uq.sobol import analyze
-
-
-def normal(mean, std):
-    return {"dist": "normal", "mean": mean, "std": std}
-
-
-def uniform(low, high):
-    return {"dist": "uniform", "low": low, "high": high}
-
-
-def run(model, inputs, **tables):
-    return sf.run(sf.Study(model=model, inputs=inputs, **tables))
-
-
-def total(**x):
-    return {"y": sum(x.values())}
-
-
-def ishigami(x1, x2, x3):
-    return {"y": np.sin(x1) + 7 * np.sin(x2) ** 2 + 0.1 * x3**4 * np.sin(x1)}
-
-
-ISHIGAMI = dict.fromkeys(("x1", "x2", "x3"), uniform(-np.pi, np.pi))
 
 
 @pytest.mark.parametrize(
@@ -65,23 +43,6 @@ def test_jcgm_101_additive_model(tables, std, end, tolerance):
     found = run(total, inputs, monte_carlo={"samples": 10**6})["monte_carlo"]["y"]
     assert found["std"] == pytest.approx(std, rel=0.003)
     assert found["interval"] == pytest.approx([-end, end], abs=tolerance)
-
-
-def test_jcgm_101_gauge_block_keeps_double_precision():
-    def t(mean, scale, dof):
-        return {"dist": "t", "mean": mean, "scale": scale, "dof": dof}
-
-    inputs = {"Ls": t(50000623, 25, 18), "D": t(215, 6, 24), "d1": t(0, 4, 5), "d2": t(0, 7, 8)}
-    inputs |= {"alpha": uniform(9.5e-6, 13.5e-6), "theta": normal(-0.1, 0.2)}
-    inputs |= {"delta": {"dist": "arcsine", "low": -0.5, "high": 0.5}}
-    inputs |= {"a": uniform(-1, 1), "wa": uniform(0.9e-6, 1.1e-6)}
-    inputs |= {"b": uniform(-1, 1), "wb": uniform(0.025, 0.075)}
-
-    def length(Ls, D, d1, d2, alpha, theta, delta, a, wa, b, wb):
-        return {"y": Ls + D + d1 + d2 - Ls * (a * wa * (theta + delta) + alpha * b * wb) - 5e7}
-
-    found = run(length, inputs, monte_carlo={"samples": 10**6})["monte_carlo"]["y"]
-    assert (found["mean"], found["std"]) == pytest.approx((838.0, 35.81), abs=0.2)
 
 
 def test_the_shortest_interval_of_a_skewed_output():

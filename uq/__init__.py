@@ -1,1 +1,1 @@
-"""Uncertainty for any Model: Monte Carlo, dropout spread and Sobol indices."""
+"""Uncertainty for any Model: budgets, Monte Carlo, sensitivity and calibration."""

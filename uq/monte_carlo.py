@@ -1,58 +1,142 @@
-"""Propagate input uncertainty by Monte Carlo, and apart from it, a network's dropout spread."""
+"""Propagate distributions by Monte Carlo (JCGM 101), and apart from it, a network's dropout."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from sensorforge.arrays import Array, Columns
+from sensorforge.arrays import Array, Columns, row_count, take
 from sensorforge.contract import Inputs, Model
 from sensorforge.parallel import progress
+from sensorforge.uq.distributions import build
 from sensorforge.uq.inputs import UncertainInputs
-from sensorforge.uq.sampling import propagate
+from sensorforge.uq.sampling import (
+    CACHED_ROWS,
+    Sampling,
+    circular_mean,
+    evaluate_all,
+    sample_blocks,
+    unwrapped,
+)
 
 COVERAGE = 0.95
 DROPOUT_PASSES = 100
+BATCHES = 16  # independent parts of a run, whose scatter gives the sampling error
+KEPT_VALUES = 40_000_000  # of inputs and outputs together, beyond which only leading rows are kept
+NOISE = "model error"
 
 
 @dataclass(frozen=True)
 class Spread:
-    """Statistics of one output, in its SI unit. Both intervals hold 95 % of the samples."""
+    """Statistics of one output, in its SI unit, with the standard error of each."""
 
     mean: float
     std: float
     interval: tuple[float, float]
     shortest_interval: tuple[float, float]
     samples: int
+    sampling_error: dict[str, Any]
 
     @classmethod
-    def of(cls, values: Array) -> "Spread":
-        """From (n,) values, with the intervals as in JCGM 101, clause 7.7."""
-        ordered, count = np.sort(values), len(values)
-        span = min(math.floor(COVERAGE * count + 0.5), count - 1)
-        symmetric = (count - span + 1) // 2 - 1
-        shortest = int(np.argmin(ordered[span:] - ordered[: count - span]))
-        ends = [(float(ordered[i]), float(ordered[i + span])) for i in (symmetric, shortest)]
-        middle = ordered[count // 2]  # taken off first, so a constant has a spread of exactly 0
-        ordered -= middle
-        return cls(
-            float(middle + ordered.mean()), float(ordered.std(ddof=1)), ends[0], ends[1], count
-        )
+    def of(cls, values: Array, coverage: float = COVERAGE, circular: bool = False) -> "Spread":
+        """From (n,) values, in the order in which they were drawn."""
+        values, count = unwrapped(values) if circular else values, len(values)
+        parts = min(BATCHES, count // 2)
+        size = -(-count // parts) if count >= parts**2 else count // parts
+        batches = [values[i * size : (i + 1) * size] for i in range(parts)]
+        sizes, middle = np.array([len(batch) for batch in batches]), values[0]
+        # Moments are taken about a sample, so that a constant has a spread of exactly 0.
+        figures = np.array([(*_moments(b - middle), *_intervals(b, coverage)) for b in batches])
+        if sizes.sum() == count:
+            mean = float(sizes @ figures[:, 0]) / count
+            squares = (sizes - 1) @ figures[:, 1] ** 2 + sizes @ (figures[:, 0] - mean) ** 2
+            std = math.sqrt(squares / (count - 1))
+        else:
+            mean, std = _moments(values - middle)
+        # The ends of the shortest interval settle only as the cube root of the count.
+        rates = np.array([1 / 2] * 4 + [1 / 3] * 2)
+        errors = ((figures - figures[0]).std(axis=0, ddof=1) / parts**rates).tolist()
+        error = {"mean": errors[0], "std": errors[1]}
+        error |= {"interval": errors[2:4], "shortest_interval": errors[4:]}
+        low, high, *shortest = _intervals(values, coverage)
+        centre = circular_mean(values).item() if circular else float(middle + mean)
+        return cls(centre, std, (low, high), (shortest[0], shortest[1]), count, error)
 
 
-def monte_carlo(
-    model: Model, inputs: UncertainInputs, outputs: list[str], samples: int, seed: int
-) -> tuple[dict[str, Spread], Columns]:
-    """The spread of each scalar output due to the inputs alone, and the samples behind it."""
-    # A stream per name: adding or reordering inputs leaves the others' samples as they were.
-    streams = [np.random.default_rng([seed, *name.encode()]) for name in inputs.random]
+def _moments(values: Array) -> tuple[float, float]:
+    return float(values.mean()), float(values.std(ddof=1))
 
-    def uniforms(rows: slice) -> Array:
-        size = rows.stop - rows.start
-        return np.reshape([stream.random(size) for stream in streams], (-1, size)).T
 
-    drawn = propagate(model, inputs, outputs, samples, uniforms, "Monte Carlo", keep_inputs=True)
-    return {name: Spread.of(drawn[name]) for name in outputs}, drawn
+def _intervals(values: Array, coverage: float) -> list[float]:
+    """The ends of the symmetric and of the shortest interval, as in JCGM 101, clause 7.7."""
+    count = len(values)
+    left = count - min(math.floor(coverage * count + 0.5), count - 1)
+    ordered = np.partition(values, left - 1)  # only the two tails need sorting
+    lows = np.sort(ordered[:left])
+    ordered.partition(count - left)
+    highs = np.sort(ordered[count - left :])
+    starts = (left + 1) // 2 - 1, int(np.argmin(highs - lows))
+    return [float(tail[start]) for start in starts for tail in (lows, highs)]
+
+
+class Simulation:
+    """Samples of scalar outputs, which can be added to.
+
+    Args:
+        batch: Rows in each independent design.
+        noise: Also draw a standard normal variable, kept in `values` as NOISE.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        inputs: UncertainInputs,
+        outputs: list[str],
+        method: Sampling,
+        seed: int,
+        batch: int,
+        noise: bool = False,
+    ) -> None:
+        self.model, self.outputs, self.count = model, outputs, 0
+        self.values = {name: np.empty(0) for name in (*outputs, *[NOISE] * noise)}
+        self._inputs = {name: np.empty(0) for name in inputs.random}
+        self._most = KEPT_VALUES // (len(outputs) + len(inputs.random))
+        if noise:
+            inputs = replace(
+                inputs, random={**inputs.random, NOISE: build("normal", mean=0, std=1)}
+            )
+        self._block = min(model.block_rows(outputs), batch, CACHED_ROWS)
+        self._blocks = sample_blocks(inputs, method, seed, batch, self._block)
+
+    def extend(self, total: int) -> None:
+        """Go on to `total` samples. All but the last call must end on a whole batch."""
+        for columns, size in ((self.values, total), (self._inputs, min(total, self._most))):
+            for name, old in columns.items():
+                columns[name] = np.empty(size)
+                columns[name][: len(old)] = old
+        steps = iter(progress(range(self.count, total, self._block), "Monte Carlo"))
+        while self.count < total:
+            next(steps, None)
+            x = take(next(self._blocks), slice(total - self.count))
+            given = {name: column for name, column in x.items() if name != NOISE}
+            found = x | evaluate_all(self.model, given, self.outputs, "Monte Carlo").columns
+            rows = slice(self.count, self.count + row_count(x))
+            for columns, source in ((self.values, found), (self._inputs, x)):
+                for name, column in columns.items():
+                    column[rows] = source[name][: len(column[rows])]
+            self.count = rows.stop
+
+    def samples(self, outputs: list[str]) -> Columns:
+        """The random inputs and these outputs: all rows, or as many as KEPT_VALUES allows."""
+        kept = {name: self.values[name] for name in outputs}
+        if self.count > self._most:
+            kept = {name: column[: self._most].copy() for name, column in kept.items()}
+        angles = {n: unwrapped(y) for n, y in kept.items() if self.model.outputs[n].is_angle}
+        return self._inputs | kept | angles
+
+    def first_inputs(self, count: int) -> Columns:
+        return {name: column[:count] for name, column in self._inputs.items()}
 
 
 def dropout_spread(
@@ -63,5 +147,10 @@ def dropout_spread(
     It shows where the network is unsure. It is not calibrated, and so is no error bar.
     """
     passes = progress(model.realizations(DROPOUT_PASSES, seed), "Dropout")
-    results = [realization.evaluate(nominal, outputs) for realization in passes]
-    return {name: Spread.of(np.concatenate([r[name] for r in results])) for name in outputs}
+    results = [one.evaluate(nominal, outputs, outside="extrapolate") for one in passes]
+    values = {name: np.concatenate([result[name] for result in results]) for name in outputs}
+    return {
+        name: Spread.of(y, circular=model.outputs[name].is_angle)
+        for name, y in values.items()
+        if np.isfinite(y).all()
+    }

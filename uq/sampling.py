@@ -1,52 +1,84 @@
-"""Push blocks of samples through a Model, and refuse to go on if any row is invalid."""
+"""Draw samples, push them through a Model, and refuse to go on if any row is invalid."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
+from itertools import count as forever
+from typing import Literal
 
 import numpy as np
 
-from sensorforge.arrays import Array, Columns, blocks, describe_row
+from sensorforge.arrays import Array, Columns, blocks, describe_row, row_count, take, wrapped
 from sensorforge.contract import Model
 from sensorforge.errors import EnvelopeError, ModelError
 from sensorforge.parallel import progress
+from sensorforge.result import Result
 from sensorforge.uq.inputs import UncertainInputs
 
-
-def propagate(
-    model: Model,
-    inputs: UncertainInputs,
-    outputs: list[str],
-    count: int,
-    uniforms: Callable[[slice], Array],
-    label: str,
-    keep_inputs: bool = False,
-) -> Columns:
-    """(count,) values of each scalar output, and of each random input if they are to be kept.
-
-    Args:
-        uniforms: Gives the (rows, d) uniforms of each block, in order.
-    """
-    names = [*(inputs.random if keep_inputs else ()), *outputs]
-    samples = {name: np.empty(count) for name in names}
-    for rows in progress(blocks(count, model.block_rows(outputs)), label):
-        x = inputs.from_uniform(uniforms(rows))
-        result = model.evaluate(x, outputs, outside="mask")
-        if not result.valid.all():
-            raise _refusal(model, x, outputs, result.valid, result.reasons, label)
-        for name, column in samples.items():
-            column[rows] = result[name] if name in result else x[name]
-    return samples
+Sampling = Literal["random", "latin", "sobol"]
+CACHED_ROWS = 32_768
 
 
-def _refusal(
-    model: Model, x: Columns, outputs: list[str], valid: Array, reasons: Sequence[str], label: str
-) -> Exception:
-    row = int(np.argmin(valid))
-    count = f"{label}: {np.sum(~valid):,} of a block of {len(valid):,} samples"
+def power_of_two(count: float) -> int:
+    """The least one that is at least `count`."""
+    return 1 << (int(np.ceil(count)) - 1).bit_length()
+
+
+def uniforms(method: Sampling, count: int, size: int, seed: int | list[int]) -> Array:
+    """(count, size) points of the unit cube. For "sobol", `count` must be a power of two."""
+    rng = np.random.default_rng(seed)
+    if method == "random":
+        return rng.random((count, size))
+    from scipy.stats import qmc  # slow to import
+
+    if method == "latin":
+        return np.asarray(qmc.LatinHypercube(size, rng=rng).random(count))
+    return np.asarray(qmc.Sobol(size, rng=rng).random(count) + 2.0**-31)  # never exactly 0
+
+
+def sample_blocks(
+    inputs: UncertainInputs, method: Sampling, seed: int, batch: int, block: int
+) -> Iterator[Columns]:
+    """Inputs without end, at most `block` rows at a time. Each `batch` rows is a fresh design."""
+    # A stream per name: adding or reordering inputs leaves the others' random samples as they were.
+    streams = {n: np.random.Generator(np.random.SFC64([seed, *n.encode()])) for n in inputs.random}
+    for index in forever():
+        unit = None if method == "random" else uniforms(method, batch, len(streams), [seed, index])
+        for rows in blocks(batch, min(block, CACHED_ROWS)):
+            size = rows.stop - rows.start
+            yield inputs.draw(streams, size) if unit is None else inputs.from_uniform(unit[rows])
+
+
+def propagate(model: Model, x: Columns, outputs: list[str], label: str) -> Columns:
+    """(n,) values of each scalar output. An angle is unwrapped about its mean."""
+    samples = {name: np.empty(row_count(x)) for name in outputs}
+    for rows in progress(blocks(row_count(x), model.block_rows(outputs)), label):
+        for name, values in evaluate_all(model, take(x, rows), outputs, label).items():
+            samples[name][rows] = values
+    return {n: unwrapped(y) if model.outputs[n].is_angle else y for n, y in samples.items()}
+
+
+def evaluate_all(model: Model, x: Columns, outputs: list[str], label: str) -> Result:
+    """The outputs of one block of samples, every one of which must be valid."""
+    result = model.evaluate(x, outputs, outside="mask")
+    if result.valid.all():
+        return result
+    row = int(np.argmin(result.valid))
+    count = f"{label}: {np.sum(~result.valid):,} of a block of {len(result.valid):,} samples"
     where = f"The first is at {describe_row(x, row)}. Dropping them would bias the result"
     broken = (limit.broken() for limit in model.limits(x, outputs))
     if any(rows[row % len(rows)] for rows in broken):
-        return EnvelopeError(
-            f"{count} fall outside the envelope of {model.name}: {reasons[row]}. {where}: "
+        raise EnvelopeError(
+            f"{count} fall outside the envelope of {model.name}: {result.reasons[row]}. {where}: "
             "move the design inward, or use a narrower or bounded distribution."
         )
-    return ModelError(f"{count} failed in {model.name}: {reasons[row]}. {where}.")
+    raise ModelError(f"{count} failed in {model.name}: {result.reasons[row]}. {where}.")
+
+
+def circular_mean(angles: Array) -> Array:
+    """The mean direction along the last axis, which is kept."""
+    return np.asarray(np.angle(np.exp(1j * angles).mean(axis=-1, keepdims=True)))
+
+
+def unwrapped(angles: Array) -> Array:
+    """Angles moved by whole turns, to within half a turn of their mean along the last axis."""
+    centre = circular_mean(angles)
+    return np.asarray(centre + wrapped(angles - centre))

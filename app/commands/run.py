@@ -2,43 +2,61 @@
 
 import sys
 from argparse import ArgumentParser
-from collections import Counter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from sensorforge.errors import InputError, SensorforgeError
-from sensorforge.files import write_text
+from sensorforge.app.terminal import at_least
+from sensorforge.errors import InputError
+
+if TYPE_CHECKING:
+    from sensorforge.app.batch import Entry
 
 
 def arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("studies", nargs="+", type=Path, metavar="STUDY", help="a TOML study file")
     add("--out", required=True, type=Path, metavar="DIR", help="the results' folder")
+    add("--cases", type=Path, metavar="TABLE", help="run the study once for each row")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="of the cases: '.' or ','")
+    add("--keep", action="append", default=[], metavar="COLUMN", help="not a misspelt input")
+    add("--workers", type=at_least(1), metavar="N", help="cases at a time; default: one per core")
+    add("--force", action="store_true", help="run again the cases that are up to date")
 
 
-def main(studies: list[Path], out: Path) -> int:
-    from sensorforge.app import runner
-    from sensorforge.app.summary import answer
+def main(
+    studies: list[Path],
+    out: Path,
+    cases: Path | None,
+    decimal: str | None,
+    keep: list[str],
+    workers: int | None,
+    force: bool,
+) -> int:
+    from sensorforge.app import batch, runner
+    from sensorforge.app.cases import from_files, from_table
+    from sensorforge.app.study import Study
 
-    if len(studies) == 1:
-        print(*answer(runner.run(studies[0], out).data), f"Report: {out / 'report.html'}", sep="\n")
+    if len(studies) == 1 and not cases:
+        print(repr(runner.run(studies[0], out)), f"Report: {out / 'report.html'}", sep="\n")
         return 0
-    stem, count = Counter(study.stem.lower() for study in studies).most_common(1)[0]
-    if count > 1:
-        raise InputError(
-            f"{count} studies are named '{stem}', and would share a folder. Rename them."
-        )
-    entries = []
-    for study in studies:
-        try:
-            lines, failed = answer(runner.run(study, out / study.stem).data), False
-            print(f"{study.stem}: {lines[0]}")
-        except (SensorforgeError, OSError) as error:
-            lines, failed = [str(error)], True
-            print(f"error in {study.stem}: {error}", file=sys.stderr)
-        entries.append({"name": study.stem, "lines": lines, "failed": failed})
+    if cases and len(studies) > 1:
+        raise InputError("--cases varies one study. Name only one.")
+    if cases and cases.resolve() == (out / batch.SUMMARY).resolve():
+        raise InputError(f"The summary would replace {cases}. Choose another --out.")
+    todo = (
+        from_table(Study.read(studies[0]), cases, decimal, keep) if cases else from_files(studies)
+    )
+    entries = batch.run_batch(todo, out, workers, force, _show)
+    failed, reused = [o.name for o in entries if o.failed], sum(o.reused for o in entries)
+    ran = len(entries) - len(failed) - reused
+    print(f"{ran:,} run, {reused:,} up to date, {len(failed):,} failed.")
+    print(f"Index: {out / batch.INDEX}", f"Summary: {out / batch.SUMMARY}", sep="\n")
+    return bool(failed)
 
-    from sensorforge.app.report import render_index
 
-    write_text(out / "index.html", render_index(entries))
-    print(f"Index: {out / 'index.html'}")
-    return any(entry["failed"] for entry in entries)
+def _show(entry: "Entry") -> None:
+    from tqdm import tqdm
+
+    opening, stream = ("error in ", sys.stderr) if entry.failed else ("", sys.stdout)
+    write = tqdm.write if sys.stderr.isatty() else print  # above the bar, where there is one
+    write(f"{opening}{entry.name}: {entry.lines[0]}", file=stream)

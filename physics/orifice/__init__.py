@@ -1,4 +1,4 @@
-"""A square-edged orifice plate in a round pipe, for incompressible flow."""
+"""A square-edged orifice plate in a round pipe, for liquids and gases."""
 
 from sensorforge.physics.orifice.meter import Orifice
 

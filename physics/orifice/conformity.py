@@ -1,4 +1,4 @@
-"""Judge one orifice design against ISO 5167-2, and against cavitation."""
+"""Judge one orifice design against ISO 5167-2, and against cavitation or a gas's expansion."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from sensorforge.arrays import Columns
 from sensorforge.contract import Model
-from sensorforge.physics.orifice import iso5167
+from sensorforge.physics.orifice import gas, iso5167, trust
 from sensorforge.physics.orifice.flow import REYNOLDS, Flow
 from sensorforge.specs import Check, Limit
 
@@ -21,12 +21,11 @@ def design_checks(x: Columns, model: Model) -> list[Check]:
     flow = Flow.of(x)
     reynolds = Limit("Reynolds number", flow.reynolds, low=iso5167.lowest_reynolds(flow)[0])
     checks = [_as_check(limit) for limit in (*iso5167.geometry_limits(flow), reynolds)]
-    note = "Cd rests on the solver here, and may be a few per cent off beyond the figures above."
-    if iso5167.applies(flow)[0]:
-        note = (
-            f"Its own uncertainty of Cd, ±{100 * iso5167.cd_uncertainty(flow)[0]:.2f} % "
-            "(twice that on dp), is not in the figures above."
-        )
+    expanded = 100 * iso5167.COVERAGE_FACTOR * trust.cd_uncertainty(flow)[0]
+    basis = (
+        "Its own uncertainty of Cd is" if iso5167.applies(flow)[0] else "Cd rests on the solver, to"
+    )
+    note = f"{basis} ±{expanded:.2g} % (k = {iso5167.COVERAGE_FACTOR})."
     return [*checks[:-1], replace(checks[-1], note=note), *_fluid_checks(x, model)]
 
 
@@ -48,10 +47,22 @@ def _fluid_checks(x: Columns, model: Model) -> list[Check]:
     if not result.valid[0]:
         return []
     dp, outlet = result["dp"][0], x["outlet_pressure"][0] + ATMOSPHERE
+    if gas.is_gas(x)[0]:
+        ratio = 1 - dp / x["gas_pressure"]
+        factor = iso5167.expansibility(x["beta"], ratio, x["isentropic_exponent"])[0]
+        needed, found = f"p2 / p1 at least {iso5167.MIN_PRESSURE_RATIO}", f"{ratio[0]:.4f}"
+        passed = bool(ratio[0] >= iso5167.MIN_PRESSURE_RATIO)
+        return [
+            Check("Gas expansion", needed, found, passed, f"The expansibility is {factor:.4f}.")
+        ]
     if x["density"][0] < DENSEST_GAS:
         share = dp / (outlet + dp)
         needed = f"dp under {NEGLIGIBLE_EXPANSION:.1%} of the gas's absolute pressure"
-        return [Check("Incompressible flow", needed, f"{share:.2%}", share < NEGLIGIBLE_EXPANSION)]
+        passed = bool(share < NEGLIGIBLE_EXPANSION)
+        advice = (
+            "" if passed else "Give gas_pressure and isentropic_exponent to allow for expansion."
+        )
+        return [Check("Incompressible flow", needed, f"{share:.2%}", passed, advice)]
     # Past the solver's range the flow no longer changes with Re, so its top stands in.
     thicker = x["viscosity"] * np.maximum(Flow.of(x).reynolds / REYNOLDS[1], 1)
     result = model.evaluate(x | {"viscosity": thicker}, ["min_pressure"])

@@ -9,6 +9,9 @@ from sensorforge.specs import Limit
 NAME = "ISO 5167-2"
 MIN_REYNOLDS = 5000.0
 MIN_DIAMETER = 0.05
+MIN_BORE = 0.0125
+MIN_PRESSURE_RATIO = 0.75  # of a gas, downstream over upstream
+COVERAGE_FACTOR = 2  # of the uncertainties that the standard states
 MAX_THICKNESS = 0.02  # of the bore's cylindrical part, which is all of a plate without a bevel
 
 
@@ -41,6 +44,18 @@ def loss_ratio(beta: Array, cd: Array) -> Array:
     return np.asarray((root - cd * area_ratio) / (root + cd * area_ratio))
 
 
+def expansibility(beta: Array, pressure_ratio: Array, exponent: Array) -> Array:
+    """The factor by which a gas passes less than a liquid would, from p2 / p1 and its exponent."""
+    beta4 = np.square(np.square(beta))
+    drop = 1 - pressure_ratio ** (1 / exponent)
+    return np.asarray(1 - (0.351 + 0.256 * beta4 + 0.93 * np.square(beta4)) * drop)
+
+
+def expansibility_uncertainty(pressure_ratio: Array, exponent: Array) -> Array:
+    """The standard's own relative uncertainty of the expansibility."""
+    return np.asarray(0.035 * (1 - pressure_ratio) / exponent)
+
+
 def cd_uncertainty(flow: Flow) -> Array:
     """The standard's own relative uncertainty of Cd, for beta from 0.2, within its limits."""
     beta = flow.beta
@@ -61,7 +76,7 @@ def geometry_limits(flow: Flow) -> tuple[Limit, ...]:
     return (
         Limit("beta", flow.beta, 0.1, 0.75),
         Limit("pipe diameter", flow.diameter, MIN_DIAMETER, 1.0, "m"),
-        Limit("bore", flow.beta * flow.diameter, low=0.0125, unit="m"),
+        Limit("bore", flow.beta * flow.diameter, low=MIN_BORE, unit="m"),
         Limit("plate thickness / D", flow.thickness, 0.005, MAX_THICKNESS),
     )
 

@@ -8,7 +8,15 @@ from sensorforge.arrays import Array, Columns
 from sensorforge.contract import Model
 from sensorforge.errors import SolverError
 from sensorforge.grid import Grid
-from sensorforge.physics.orifice import conformity, correction, iso5167, readings, sampling
+from sensorforge.physics.orifice import (
+    conformity,
+    correction,
+    gas,
+    iso5167,
+    readings,
+    sampling,
+    trust,
+)
 from sensorforge.physics.orifice.flow import (
     BETA,
     DIAMETER,
@@ -40,6 +48,10 @@ INPUTS = {
     "viscosity": Input("Pa*s", (1e-6, 1e4), 1.002e-3, description="dynamic"),
     "outlet_pressure": Input("Pa", (-101_325.0, 1e9), 0.0, description="gauge, 10 D downstream"),
     "taps": Input(default="flange", choices=TAPS, description="where dp is measured"),
+    "gas_pressure": Input(
+        "Pa", (0.0, 1e9), 0.0, description="absolute, at the upstream tap; 0 for a liquid"
+    ),
+    "isentropic_exponent": Input("", (0.0, 10.0), 0.0, description="of a gas; 0 for a liquid"),
 }
 OUTPUTS = {
     "cd": Output("", description="discharge coefficient, best estimate"),
@@ -59,7 +71,7 @@ CORRECTED = {"cd": "cd_cfd", "dp": "dp_cfd", "pressure_loss": "pressure_loss_cfd
 
 class Orifice(Sensor):
     name = "orifice"
-    description = "Square-edged orifice plate in a round pipe; incompressible flow"
+    description = "Square-edged orifice plate in a round pipe, for liquids and gases"
     solver = "OpenFOAM simpleFoam, axisymmetric, k-omega SST, limitedLinearV, 128 x 64 cells"
     inputs, outputs, corrected = INPUTS, OUTPUTS, CORRECTED
     exact = ("mass_flow", "reynolds")
@@ -131,6 +143,9 @@ class Orifice(Sensor):
                 out[f"dp{suffix}"] = scale / np.square(cd)
             if f"pressure_loss{suffix}" in wanted:
                 out[f"pressure_loss{suffix}"] = scale * np.exp(log_loss)
+        if "" in estimates and gas.is_gas(x).any():
+            rise = gas.rise(x, scale * np.exp(-2 * estimates[""][0]))
+            out |= {name: out[name] * rise for name in ("dp", "pressure_loss") if name in out}
         return out
 
     def encode(self, data: Columns) -> tuple[Array, Columns]:
@@ -157,6 +172,7 @@ class Orifice(Sensor):
         unless = iso5167.geometry_limits(flow) if solved <= CORRECTED.keys() else ()
         return [
             *limits,
+            *(gas.limits(x, flow) if solved & CORRECTED.keys() else []),
             Limit("reynolds", flow.reynolds, high=REYNOLDS[1], note=note, unless=unless),
         ]
 
@@ -172,13 +188,19 @@ class Orifice(Sensor):
         flow = Flow.of(x)
         cd = np.where(iso5167.applies(flow), iso5167.discharge_coefficient(flow), np.nan)
         dp = ideal_dp(x) / np.square(cd)
+        dp = dp * gas.rise(x, dp)
         loss = dp * iso5167.loss_ratio(flow.beta, cd)
         return {iso5167.NAME: {"cd": cd, "dp": dp, "pressure_loss": loss}}
+
+    def solver_uncertainty(self, x: Columns, values: Columns) -> Columns:
+        shares = trust.relative_uncertainties(x) | dict.fromkeys(self.exact, np.zeros(1))
+        return {name: shares[name] * np.abs(y) for name, y in values.items() if name in shares}
 
     def envelope(self) -> dict[str, Any]:
         return {
             "plate_thickness / pipe_diameter": list(THICKNESS),
             "reynolds": list(REYNOLDS),
+            "dp / gas_pressure": [0, 1 - iso5167.MIN_PRESSURE_RATIO],
             "note": f"{', '.join(CORRECTED)} also answer at any higher Reynolds number where "
             f"{iso5167.NAME} applies",
         }

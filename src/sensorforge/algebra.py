@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sensorforge import units
-from sensorforge.arrays import Array, Columns
+from sensorforge.arrays import Array, Columns, wrapped
 from sensorforge.errors import InputError, unknown_name
 from sensorforge.grid import Grid
 from sensorforge.specs import Output
@@ -22,7 +22,8 @@ _ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, 
 _PLAIN: dict[str, Any] = {"exp": np.exp, "log": np.log, "log10": np.log10, "tanh": np.tanh}
 _PLAIN |= {"sin": np.sin, "cos": np.cos, "tan": np.tan}
 _PLAIN |= {"asin": np.arcsin, "acos": np.arccos, "atan": np.arctan}
-FUNCTIONS = ("abs", "sqrt", "min", "max", "mean", "at", *_PLAIN)
+_PARTS: dict[str, Any] = {"abs": np.abs, "real": np.real, "imag": np.imag, "angle": np.angle}
+FUNCTIONS = ("sqrt", "min", "max", "mean", "at", "atan2", "wrap", *_PARTS, *_PLAIN)
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,15 @@ class Term:
     bare: float | None = None
     """The value of a number without a unit, which in a sum or comparison takes its partner's."""
     offset_scale: bool = False
+    is_complex: bool = False
+    is_angle: bool = False
 
     def spec(self, description: str) -> Output:
         unit = None if self.powers is None else units.si_name(self.powers)
-        return Output(unit, self.shape, description, self.grid_axes, self.mask)
+        if self.is_complex and not self.grid_axes:
+            raise InputError("the value is complex. Take its abs, angle, real or imag")
+        layout = self.shape, description, self.grid_axes, self.mask
+        return Output("rad" if self.is_angle else unit, *layout, self.is_complex, self.is_angle)
 
 
 def variable(name: str, spec: Output) -> Term:
@@ -48,7 +54,8 @@ def variable(name: str, spec: Output) -> Term:
         return values[name]
 
     powers = None if spec.unit is None else units.dimensions(spec.unit)
-    return Term(run, powers, spec.shape, spec.grid_axes, spec.mask)
+    term = Term(run, powers, spec.shape, spec.grid_axes, spec.mask)
+    return replace(term, is_complex=spec.is_complex, is_angle=spec.is_angle)
 
 
 def constant(number: float, unit: str) -> Term:
@@ -59,7 +66,7 @@ def constant(number: float, unit: str) -> Term:
 
 
 def negative(term: Term) -> Term:
-    return binary("*", constant(-1.0, ""), term)
+    return replace(binary("*", constant(-1.0, ""), term), is_angle=term.is_angle)
 
 
 def binary(operator: str, left: Term, right: Term) -> Term:
@@ -74,12 +81,14 @@ def binary(operator: str, left: Term, right: Term) -> Term:
             powers = _product({}, left.powers, right.bare)
     else:
         powers = _product(left.powers, right.powers, 1 if operator == "*" else -1)
-    return _elementwise(_ARITHMETIC[operator], [left, right], powers)
+    term = _elementwise(_ARITHMETIC[operator], [left, right], powers)
+    return _as_angle(term) if operator in "+-" and (left.is_angle or right.is_angle) else term
 
 
 def gap(lesser: Term, greater: Term) -> Term:
     """`lesser - greater`, refusing to compare a temperature difference with a value in degC."""
-    difference = binary("-", lesser, greater)
+    difference = binary("-", replace(lesser, is_angle=False), replace(greater, is_angle=False))
+    _require_real(difference, "a comparison")
     if lesser.offset_scale == greater.offset_scale:
         return difference
     limit, other = (lesser, greater) if lesser.offset_scale else (greater, lesser)
@@ -113,7 +122,13 @@ def call(name: str, arguments: list[Term]) -> Term:
         return _value_at(arguments)
     if name in ("min", "max") and len(arguments) > 1:
         pairwise = np.minimum if name == "min" else np.maximum
-        return _elementwise(lambda *a: reduce(pairwise, a), arguments, _common_unit(arguments))
+        term = _elementwise(lambda *a: reduce(pairwise, a), arguments, _common_unit(arguments))
+        return _require_real(term, name)
+    if name == "atan2":
+        if len(arguments) != 2:
+            raise InputError("atan2 takes two arguments, y and x")
+        _common_unit(arguments)
+        return _as_angle(_require_real(_elementwise(np.arctan2, arguments, {}), name))
     if len(arguments) != 1:
         raise InputError(f"{name} takes one argument; got {len(arguments)}")
     term = arguments[0]
@@ -122,16 +137,20 @@ def call(name: str, arguments: list[Term]) -> Term:
     if name in _PLAIN:
         _require_plain(term, f"the argument of {name}")
         return _elementwise(_PLAIN[name], [term], {})
-    if name != "abs":
+    if name == "wrap":
+        _require_plain(term, "the argument of wrap")
+        return _as_angle(_require_real(term, name))
+    if name not in _PARTS:
         return _reduced(name, term)
-    if not _is_vector_field(term):
-        return _elementwise(np.abs, [term], term.powers)
+    if name != "abs" or not _is_vector_field(term):
+        part = _elementwise(_PARTS[name], [term], {} if name == "angle" else term.powers)
+        return replace(part, is_complex=False, is_angle=name == "angle")
 
     def magnitude(values: Columns, grid: Grid | None) -> Array:
         field = term.run(values, grid)
-        return np.asarray(np.sqrt(sum(field[..., i] ** 2 for i in range(field.shape[-1]))))
+        return np.asarray(np.sqrt(sum(abs(field[..., i]) ** 2 for i in range(field.shape[-1]))))
 
-    return replace(term, run=magnitude, shape=term.shape[:-1])
+    return replace(term, run=magnitude, shape=term.shape[:-1], is_complex=False)
 
 
 def _reduced(name: str, term: Term) -> Term:
@@ -139,6 +158,8 @@ def _reduced(name: str, term: Term) -> Term:
     _require_one_component(term, name)
     if not term.shape:
         raise InputError(f"{name} of one argument needs a field or a vector")
+    if name != "mean":
+        _require_real(term, name)
     cells = slice(None) if term.mask is None else term.mask.ravel()
 
     def run(values: Columns, grid: Grid | None) -> Array:
@@ -148,9 +169,12 @@ def _reduced(name: str, term: Term) -> Term:
             return np.asarray(flat.min(axis=1) if name == "min" else flat.max(axis=1))
         weights = grid.volumes() if grid and term.grid_axes else np.ones((1, *term.shape))
         weights = weights.reshape(len(weights), -1)[:, cells]
+        if term.is_angle:
+            return np.asarray(np.angle((np.exp(1j * flat) * weights).sum(axis=1)))
         return np.asarray((flat * weights).sum(axis=1) / weights.sum(axis=1))
 
-    return Term(run, term.powers)
+    angle = term.is_angle and name == "mean"
+    return Term(run, term.powers, is_complex=term.is_complex, is_angle=angle)
 
 
 def _value_at(arguments: list[Term]) -> Term:
@@ -158,6 +182,8 @@ def _value_at(arguments: list[Term]) -> Term:
         raise InputError("at takes a field and one coordinate per axis, like at(field, 5 mm, 0)")
     field, *point = arguments
     _require_one_component(field, "at")
+    if field.is_angle:
+        raise InputError("angles cannot be interpolated: write angle(at(field, ...))")
     for coordinate in point:
         _common_unit([coordinate, constant(1.0, "m")])
         if coordinate.shape:
@@ -170,7 +196,7 @@ def _value_at(arguments: list[Term]) -> Term:
         rows = max(len(array) for array in (cells, *where))
         return grid.value_at(np.broadcast_to(cells, (rows, *field.shape)), where)
 
-    return Term(run, field.powers)
+    return Term(run, field.powers, is_complex=field.is_complex)
 
 
 def _elementwise(function: Callable[..., Any], terms: list[Term], powers: Powers) -> Term:
@@ -187,7 +213,18 @@ def _elementwise(function: Callable[..., Any], terms: list[Term], powers: Powers
     if all(term.bare is not None for term in terms):
         with np.errstate(all="ignore"):
             bare = float(function(*(np.float64(term.bare) for term in terms)))
-    return Term(run, powers, widest.shape, widest.grid_axes, widest.mask, bare)
+    term = Term(run, powers, widest.shape, widest.grid_axes, widest.mask, bare)
+    return replace(term, is_complex=any(part.is_complex for part in terms))
+
+
+def _as_angle(term: Term) -> Term:
+    return replace(term, run=lambda v, g: wrapped(term.run(v, g)), bare=None, is_angle=True)
+
+
+def _require_real(term: Term, role: str) -> Term:
+    if term.is_complex:
+        raise InputError(f"{role} needs real values: take abs, angle, real or imag first")
+    return term
 
 
 def _common_unit(terms: list[Term]) -> Powers:

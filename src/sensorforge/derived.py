@@ -41,7 +41,7 @@ class DerivedModel(Model):
         variables = {n: Output(s.unit) for n, s in self.inputs.items() if s.choices is None}
         self._before: dict[str, Expression] = {}
         self._after: dict[str, Expression] = {}
-        for name in _in_order(input_formulas):
+        for name in in_order(input_formulas):
             with located(f"inputs.{name}"):
                 formula = self._before[name] = parse(input_formulas[name], variables)
                 variables[name] = Output(_agreed_unit(formula, every.get(name, Input())))
@@ -51,7 +51,7 @@ class DerivedModel(Model):
     def with_formulas(self, formulas: Mapping[str, str]) -> "DerivedModel":
         """A copy with more outputs, from text. They may use each other."""
         model = self
-        for name in _in_order(formulas):
+        for name in in_order(formulas):
             with located(f"outputs.{name}"):
                 if name in model.outputs or name in model.inputs:
                     raise InputError("this name is taken by the model. Choose another.")
@@ -91,6 +91,24 @@ class DerivedModel(Model):
         """The base's outputs that these outputs come from."""
         return [name for name in self._needed(outputs) if name in self.base.outputs]
 
+    def from_sources(self, resolved: Columns, sources: Columns, outputs: list[str]) -> Columns:
+        """At least these outputs, from the `resolve`d inputs and values for their `sources`."""
+        formulas = {n: self._after[n] for n in self._needed(outputs) if n in self._after}
+        gridded = any(formula.needs_grid for formula in formulas.values())
+        values, grid = (
+            resolved | sources,
+            self.base.grid(self._for_base(resolved)) if gridded else None,
+        )
+        for name, formula in formulas.items():
+            values[name] = formula(values, grid)
+        return values
+
+    def on(self, base: Model) -> "DerivedModel":
+        """The same formulas around another model with the same names, such as the solver."""
+        model = copy(self)
+        model.base = base
+        return model
+
     def grid(self, inputs: Inputs | None = None) -> Grid | None:
         return self.base.grid(self.base_inputs(inputs))
 
@@ -105,18 +123,13 @@ class DerivedModel(Model):
         return self.base.card
 
     def _compute(self, x: Columns, outputs: list[str]) -> Columns:
-        values = self.resolve(x)
-        inner = self._for_base(values)
+        values, found = self.resolve(x), {}
         if sources := self.sources(outputs):
             # The envelope was applied by our own `evaluate`, from the base's limits.
-            values |= self.base.evaluate(inner, sources, outside="extrapolate")
-        formulas = {
-            name: self._after[name] for name in self._needed(outputs) if name in self._after
-        }
-        grid = self.base.grid(inner) if any(f.needs_grid for f in formulas.values()) else None
-        for name, formula in formulas.items():
-            values[name] = formula(values, grid)
-        return values
+            found = self.base.evaluate(
+                self._for_base(values), sources, outside="extrapolate"
+            ).columns
+        return self.from_sources(values, found, outputs)
 
     def _derived_limits(self, x: Columns, outputs: list[str]) -> list[Limit]:
         limits = self.base.limits(self.base_inputs(x), self.sources(outputs))
@@ -140,12 +153,7 @@ class DerivedModel(Model):
         return f"the formula '{text}' gives NaN or infinity{hint}"
 
     def _realizations(self, count: int, seed: int) -> list[Model]:
-        models: list[Model] = []
-        for base in self.base.realizations(count, seed):
-            model = copy(self)
-            model.base = base
-            models.append(model)
-        return models
+        return [self.on(base) for base in self.base.realizations(count, seed)]
 
     def _margin(self, name: str, x: Columns, values: Array) -> Array | float:
         if name in self.base.outputs:
@@ -169,6 +177,16 @@ class DerivedModel(Model):
         return [name for name in self.outputs if name in needed]
 
 
+class NoModel(Model):
+    """The base of a study that consists of formulas alone."""
+
+    def __init__(self) -> None:
+        self.name, self.inputs, self.outputs = "formulas", {}, {}
+
+    def _compute(self, x: Columns, outputs: list[str]) -> Columns:
+        return {}
+
+
 def require_scalar(name: str, spec: Output) -> None:
     """Refuse a field or a vector where a loop needs one number per row."""
     if spec.shape:
@@ -176,7 +194,8 @@ def require_scalar(name: str, spec: Output) -> None:
         raise InputError(f"'{name}' is not a scalar. Reduce it, for example to {example}.")
 
 
-def _in_order(formulas: Mapping[str, str]) -> list[str]:
+def in_order(formulas: Mapping[str, str]) -> list[str]:
+    """The names of formulas, each after those that it reads."""
     graph = {name: sorted(names_in(text) & formulas.keys()) for name, text in formulas.items()}
     try:
         return list(TopologicalSorter(graph).static_order())

@@ -7,7 +7,7 @@ carries its unit and shape. So a wrong name, unit or shape is found before any m
 import ast
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from sensorforge.specs import Output
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 100
+STATISTICS = ("mean", "std", "uncertainty", "quantile", "probability")
 
 _UNIT_TERM = r"(?:[^\W\d]|[°%])[\w°]*(?:(?:\^|\*\*)-?\d+(?:\.\d+)?)?"
 _UNIT_GROUP = rf"(?:{_UNIT_TERM}|\({_UNIT_TERM}(?:[*/·]{_UNIT_TERM})*\))"
@@ -31,6 +32,17 @@ _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: 
 
 
 @dataclass(frozen=True)
+class Statistic:
+    """One of STATISTICS over the uncertain inputs. A formula reads it by the name `text`."""
+
+    text: str
+    kind: str
+    arguments: tuple["Expression", ...]
+    """The scalar that it describes; for a probability, the gaps that must all be at most 0."""
+    level: float = 0.5
+
+
+@dataclass(frozen=True)
 class Expression:
     """A checked formula, with the names it reads and a description of its value."""
 
@@ -38,6 +50,7 @@ class Expression:
     names: frozenset[str]
     spec: Output
     needs_grid: bool
+    statistics: tuple[Statistic, ...]
     _term: Term
 
     def __call__(self, values: Columns, grid: Grid | None = None) -> Array:
@@ -45,28 +58,20 @@ class Expression:
             return self._term.run(values, grid)
 
 
-def parse(text: str, known: Mapping[str, Output]) -> Expression:
-    """Read a formula over the `known` names."""
+def parse(text: str, known: Mapping[str, Output], statistics: bool = False) -> Expression:
+    """Read a formula over the `known` names, and if allowed, over their `statistics`."""
     with located(_quoted(text)):
-        parser = _Parser(text, known)
+        parser = _Parser(text, known, statistics)
         return parser.expression(parser.term(parser.tree), text)
 
 
-def parse_constraint(text: str, known: Mapping[str, Output]) -> list[Expression]:
+def parse_constraint(
+    text: str, known: Mapping[str, Output], statistics: bool = False
+) -> list[Expression]:
     """Read "a <= b", or a chain like "a <= b <= c", as formulas that are <= 0 where it holds."""
     with located(_quoted(text)):
-        parser = _Parser(text, known)
-        tree = parser.tree
-        if not isinstance(tree, ast.Compare) or not all(
-            isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for op in tree.ops
-        ):
-            raise InputError("a constraint compares with <= or >=, like 'dp <= 50 kPa'")
-        sides = [parser.term(side) for side in (tree.left, *tree.comparators)]
-        gaps = [
-            algebra.gap(*((a, b) if isinstance(op, ast.Lt | ast.LtE) else (b, a)))
-            for op, a, b in zip(tree.ops, sides, sides[1:], strict=False)
-        ]
-        return [parser.expression(gap, text) for gap in gaps]
+        parser = _Parser(text, known, statistics)
+        return [parser.expression(gap, text) for gap in parser.gaps(parser.tree)]
 
 
 def names_in(text: str) -> set[str]:
@@ -78,13 +83,21 @@ def _quoted(text: str) -> str:
     return f"'{text[:80]}...'" if len(text) > 80 else f"'{text}'"
 
 
+def _level(term: Term) -> float:
+    if term.bare is None or not 0 < term.bare < 1:
+        raise InputError("the level of a quantile is a plain number between 0 and 1, like 0.95")
+    return term.bare
+
+
 class _Parser:
-    def __init__(self, text: str, known: Mapping[str, Output]) -> None:
+    def __init__(self, text: str, known: Mapping[str, Output], statistics: bool) -> None:
         if len(text) > MAX_LENGTH:
             raise InputError(f"longer than the limit of {MAX_LENGTH} characters")
         self.known = known
         self.used: set[str] = set()
         self.needs_grid = False
+        self.allows_statistics = statistics
+        self.statistics: dict[str, Statistic] = {}
         # Every word and number is swapped for a placeholder, so units may follow a number and a
         # variable may be called `lambda`.
         self.tokens: dict[str, str | tuple[float, str]] = {}
@@ -118,7 +131,19 @@ class _Parser:
         return source + text
 
     def expression(self, term: Term, text: str) -> Expression:
-        return Expression(text, frozenset(self.used), term.spec(text), self.needs_grid, term)
+        names, statistics = frozenset(self.used), tuple(self.statistics.values())
+        return Expression(text, names, term.spec(text), self.needs_grid, statistics, term)
+
+    def gaps(self, node: ast.expr, depth: int = 0) -> list[Term]:
+        if not isinstance(node, ast.Compare) or not all(
+            isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for op in node.ops
+        ):
+            raise InputError("a constraint compares with <= or >=, like 'dp <= 50 kPa'")
+        sides = [self.term(side, depth) for side in (node.left, *node.comparators)]
+        return [
+            algebra.gap(*((a, b) if isinstance(op, ast.Lt | ast.LtE) else (b, a)))
+            for op, a, b in zip(node.ops, sides, sides[1:], strict=False)
+        ]
 
     def term(self, node: ast.expr, depth: int = 0) -> Term:
         if depth > MAX_DEPTH:
@@ -142,9 +167,48 @@ class _Parser:
                 return algebra.component(self.term(value, depth + 1), self.term(index, depth + 1))
             case ast.Call(func=ast.Name(id=key), args=args, keywords=[]):
                 name = str(self.tokens[key])
-                self.needs_grid |= name in ("mean", "at")
+                if name in STATISTICS:
+                    return self._statistic(name, node, depth + 1)
+                self.needs_grid |= name == "at"
                 return algebra.call(name, [self.term(arg, depth + 1) for arg in args])
         raise InputError("only numbers, names, + - * / ^, [index] and functions are allowed")
+
+    def _statistic(self, kind: str, node: ast.Call, depth: int) -> Term:
+        if len(node.args) != 1 + (kind == "quantile"):
+            wanted = (
+                "a value and a level, like (dp, 0.95)" if kind == "quantile" else "one argument"
+            )
+            raise InputError(f"{kind} takes {wanted}")
+        outer = self.used, self.needs_grid, self.statistics
+        self.used, self.needs_grid, self.statistics = set(), False, {}
+        first = node.args[0]
+        terms = self.gaps(first, depth) if kind == "probability" else [self.term(first, depth)]
+        if kind == "mean" and terms[0].shape:  # over a field or a vector, not over samples
+            self.used, self.needs_grid = self.used | outer[0], True
+            self.statistics |= outer[2]
+            return algebra.call(kind, terms)
+        if not self.allows_statistics or self.statistics:
+            other = "mean needs a field or a vector here: " if kind == "mean" else ""
+            raise InputError(
+                f"{other}a statistic serves only in [outputs], objectives and constraints, and "
+                "not inside another"
+            )
+        if any(term.shape for term in terms):
+            raise InputError(f"{kind} needs a scalar, like level[0] or max(abs(field))")
+        arguments = tuple(self.expression(term, self._text(first)) for term in terms)
+        self.used, self.needs_grid, self.statistics = outer
+        level = _level(self.term(node.args[1], depth)) if kind == "quantile" else 0.5
+        text = self._text(node)
+        self.statistics[text] = Statistic(text, kind, arguments, level)
+        spec = Output("") if kind == "probability" else arguments[0].spec
+        return algebra.variable(text, replace(spec, is_angle=spec.is_angle and kind == "mean"))
+
+    def _text(self, node: ast.expr) -> str:
+        def written(found: re.Match[str]) -> str:
+            token = self.tokens[found[0]]
+            return token if isinstance(token, str) else f"{token[0]:.15g} {token[1]}".strip()
+
+        return re.sub(r"t\d+", written, ast.unparse(node))
 
     def _leaf(self, token: str | tuple[float, str]) -> Term:
         if isinstance(token, tuple):

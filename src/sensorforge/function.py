@@ -99,8 +99,9 @@ class FunctionModel(Model):
 
 def wrap(function: Callable[..., Any], offered: Iterable[str]) -> FunctionModel:
     """Wrap a function. The `offered` inputs fill its `**kwargs` and its defaults of None."""
-    parameters = inspect.signature(function).parameters
-    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+    every = inspect.signature(function).parameters
+    parameters = {name: p for name, p in every.items() if p.kind is not p.VAR_KEYWORD}
+    takes_any = len(parameters) < len(every)
     extra = [
         n for n in offered if (parameters[n].default is None if n in parameters else takes_any)
     ]

@@ -2,22 +2,32 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from tqdm import tqdm
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+Watcher = Callable[[str, int, int | None], object]
+"""Is told the label of a loop, the steps done, and their total if known. It may raise to cancel."""
+
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def parallel_map(
     job: Callable[[Item], Outcome], items: Sequence[Item], label: str, workers: int | None = None
 ) -> list[Outcome]:
     """Outcomes in the order of `items`. Threads suffice, as the jobs wait on subprocesses."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(workers or cores)
+    pool = ThreadPoolExecutor(workers or cores())
     try:
         return list(progress(pool.map(job, items), label, len(items)))
     finally:
@@ -26,5 +36,25 @@ def parallel_map(
 
 def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:
     """Show a bar on stderr once the work has proved slow. A log file gets fewer updates."""
+    if watcher := _watcher.get():
+        return _watched(items, label, len(items) if isinstance(items, Sized) else total, watcher)
     wait, interval = (2, 0.2) if sys.stderr.isatty() else (10, 30)
     return tqdm(items, label, total, leave=False, delay=wait, mininterval=interval, maxinterval=60)
+
+
+@contextmanager
+def watching(watcher: Watcher | None) -> Iterator[None]:
+    """Send this thread's progress to `watcher`, in place of the bar."""
+    token = _watcher.set(watcher or _watcher.get())
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def _watched(
+    items: Iterable[Item], label: str, total: int | None, watcher: Watcher
+) -> Iterator[Item]:
+    for done, item in enumerate(items):
+        watcher(label, done, total)
+        yield item

@@ -64,6 +64,18 @@ def to_si(values: Values, given: str, unit: str | None, *, difference: bool = Fa
     return converted
 
 
+def convert(values: Values, given: str, unit: str, *, difference: bool = False) -> Values:
+    """From one unit to another, neither of which need be SI, or known at all if they are equal."""
+    if given == unit:
+        return values
+    if dimensions(given) != dimensions(unit):
+        raise InputError(
+            f"wrong unit '{given}': expected a unit convertible to {unit or 'a plain number'}"
+        )
+    zero, one = (to_si(value, unit, None, difference=difference) for value in (0.0, 1.0))
+    return (to_si(values, given, None, difference=difference) - zero) / (one - zero)
+
+
 def unit_of(value: object) -> str:
     """The unit written after the number in a quantity, or "" if there is none."""
     found = _QUANTITY.fullmatch(str(value).strip())

@@ -1,0 +1,143 @@
+"""The cases of a batch: many study files, or one study with a table that varies it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sensorforge.app.setting import base_model
+from sensorforge.app.study import Study
+from sensorforge.app.study_inputs import with_value
+from sensorforge.app.tables import Column, Table, read_number, read_table
+from sensorforge.app.tabulate import as_text, input_columns
+from sensorforge.errors import InputError, SensorforgeError, located
+from sensorforge.specs import Input
+from sensorforge.units import recased
+from sensorforge.uq.datasheet import expand
+
+MAX_CASES = 100_000
+NAME_COLUMNS = ("case", "name", "tag", "id", "meter")
+
+
+@dataclass(frozen=True)
+class Case:
+    """A study to run into `folder`, or the reason that it cannot be."""
+
+    name: str
+    folder: str
+    study: Study | str
+    given: dict[str, str] = field(default_factory=dict)
+    """Its row of the table, by heading."""
+
+
+def from_files(paths: Sequence[Path]) -> list[Case]:
+    """A case for each study file, named by its stem."""
+    cases = []
+    for path in paths:
+        try:
+            cases.append(Case(path.stem, path.stem, Study.read(path)))
+        except (SensorforgeError, OSError) as error:
+            cases.append(Case(path.stem, path.stem, str(error)))
+    return _distinct(cases)
+
+
+def from_table(
+    study: Study, path: Path, decimal: str | None = None, keep: Sequence[str] = ()
+) -> list[Case]:
+    """A case for each row. A column is named for an input, `input.key` or `point.input`."""
+    specs = {**dict.fromkeys(study.inputs, Input()), **base_model(study, study.inputs).inputs}
+    specs |= {
+        f"{point}.{n}": specs.get(n, Input())
+        for point, given in study.points.items()
+        for n in given
+    }
+    moving = {name for given in study.points.values() for name in given}
+    specs |= {name: Input() for name in moving - specs.keys()}
+    for name, entry in study.inputs.items():
+        specs |= {
+            f"{name}.{key}": Input()
+            for key in (expand(entry) if isinstance(expand(entry), dict) else ())
+        }
+    table = read_table(path, {name.lower() for name in specs}.__contains__)
+    if table is None:
+        raise InputError(f"{path}: no column is named for an input: {', '.join(specs)}.")
+    with located(str(path)):
+        if len(table.lines) > MAX_CASES:
+            raise InputError(f"{len(table.lines):,} cases are above the limit of {MAX_CASES:,}.")
+        label = next((c for name in NAME_COLUMNS for c in table.columns if c.name == name), None)
+        columns = input_columns(table, list(specs), [*keep, *([label.heading] if label else [])])
+        for name in moving & columns.keys():
+            raise InputError(
+                f"{name} differs by point. Name its columns like {next(iter(study.points))}.{name}."
+            )
+        mark = decimal or table.decimal_mark(
+            [c for n, c in columns.items() if specs[n].choices is None]
+        )
+        texts = {
+            column.heading: as_text(column, mark) for column in table.columns if column is not label
+        }
+        cases, keys = [], study.model_dump(exclude_unset=True)
+        for row, line in enumerate(table.lines):
+            name = (label and label.cells[row]) or f"case {row + 1}"
+            varied: Study | str
+            try:
+                with located(f"line {line}"):
+                    cells = {
+                        n: _cell(table, c, row, mark, bool(decimal), specs[n])
+                        for n, c in columns.items()
+                    }
+                    varied = study.revised(_with_cells(keys, cells) | {"title": name})
+            except InputError as error:
+                varied = str(error)
+            folder = re.sub(r"[^\w #()+,=@-]", "_", name)[:100].strip()
+            cases.append(
+                Case(
+                    name, folder, varied, {heading: cells[row] for heading, cells in texts.items()}
+                )
+            )
+        return _distinct(cases)
+
+
+def _cell(table: Table, column: Column, row: int, mark: str, stated: bool, spec: Input) -> Any:
+    """One cell as a study would give it: a number with its column's unit, or else text."""
+    cell = column.cells[row]
+    if not cell:
+        raise InputError(f"'{column.heading}' is empty.")
+    if spec.choices or isinstance(spec.default, str):
+        return cell
+    if not column.unit and all(read_number(cell, either) is None for either in ".,"):
+        return {"true": True, "false": False}.get(cell.lower(), cell)
+    alone = Column(column.heading, column.written, column.unit, [cell])
+    try:
+        number = Table([alone], [0], table.separator).numbers(alone, mark, stated, None).item()
+    except InputError as error:
+        raise InputError(str(error).removeprefix("line 0: ")) from None
+    return f"{number!r} {recased(column.unit, spec.unit)}" if column.unit else number
+
+
+def _with_cells(keys: dict[str, Any], cells: dict[str, Any]) -> dict[str, Any]:
+    inputs, points = deepcopy(keys.get("inputs", {})), deepcopy(keys.get("points", {}))
+    for name, cell in cells.items():
+        owner, _, key = name.rpartition(".")
+        with located(name):
+            if owner in points and key in points[owner]:
+                points[owner][key] = cell
+            elif owner:
+                inputs[owner] = expand(inputs[owner]) | {key: cell}
+            else:  # a cell that states its own uncertainty replaces the study's
+                inputs[name] = (
+                    cell if expand(cell) is not cell else with_value(inputs.get(name), cell)
+                )
+    return keys | {"inputs": inputs, "points": points}
+
+
+def _distinct(cases: list[Case]) -> list[Case]:
+    folder, count = Counter(case.folder.lower() for case in cases).most_common(1)[0]
+    if count > 1:
+        raise InputError(
+            f"{count} studies are named '{folder}', and would share a folder. Rename them."
+        )
+    return cases

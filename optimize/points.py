@@ -1,0 +1,78 @@
+"""A Model seen at several operating points at once."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sensorforge.arrays import Array, Columns, row_count
+from sensorforge.contract import Model
+from sensorforge.specs import Limit
+from sensorforge.uq.inputs import Value
+
+Points = Mapping[str, Mapping[str, Value]]
+"""By name, the inputs that differ. Every point gives the same ones."""
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """A scalar output at some points, made one number by `combine(values, axis=0)`."""
+
+    output: str
+    points: tuple[str, ...]
+    combine: Callable[..., Array] = np.max
+
+
+class OverPoints(Model):
+    """`inner` at the first point, with `criteria` over any of the points as added outputs."""
+
+    def __init__(self, inner: Model, points: Points, criteria: Mapping[str, Criterion]) -> None:
+        self.inner, self.points, self.criteria = inner, points, criteria
+        self.name, self.inputs, self.rounding = inner.name, inner.inputs, inner.rounding
+        self.outputs = {
+            **inner.outputs,
+            **{n: inner.outputs[c.output] for n, c in criteria.items()},
+        }
+
+    def at(self, x: Columns, point: str) -> Columns:
+        """Inputs given for the first point, at another. A departure from its values is kept."""
+        first = next(iter(self.points.values()))
+        return x | {
+            name: np.array([value]) if isinstance(value, str) else x[name] - first[name] + value
+            for name, value in self.points[point].items()
+        }
+
+    def _wanted(self, outputs: list[str]) -> dict[str, list[str]]:
+        wanted = {next(iter(self.points)): [n for n in outputs if n not in self.criteria]}
+        for criterion in (self.criteria[name] for name in outputs if name in self.criteria):
+            for point in criterion.points:
+                wanted.setdefault(point, []).append(criterion.output)
+        return wanted
+
+    def _compute(self, x: Columns, outputs: list[str]) -> Columns:
+        results = {
+            point: self.inner.evaluate(self.at(x, point), names, outside="extrapolate")
+            for point, names in self._wanted(outputs).items()
+        }
+        values = dict(results[next(iter(self.points))])
+        for name in self.criteria.keys() & set(outputs):
+            criterion = self.criteria[name]
+            columns = [
+                np.broadcast_to(results[p][criterion.output], row_count(x))
+                for p in criterion.points
+            ]
+            values[name] = criterion.combine(columns, axis=0)
+        return values
+
+    def _all_limits(self, x: Columns, outputs: list[str]) -> list[Limit]:
+        return [
+            replace(limit, name=f"{limit.name} at {point}")
+            for point, names in self._wanted(outputs).items()
+            for limit in self.inner.limits(self.at(x, point), names)
+        ]
+
+    def _failure(self, row: Columns, outputs: list[str]) -> str:
+        for point, names in self._wanted(outputs).items():
+            if reason := self.inner.evaluate(self.at(row, point), names, outside="mask").reasons[0]:
+                return f"at {point}, {reason}"
+        return super()._failure(row, outputs)

@@ -1,0 +1,133 @@
+"""A Model whose outputs are statistics of another's, so that a search can be robust unawares.
+
+Every design meets the same draws (common random numbers), so each statistic is a deterministic
+and, but for a probability, a smooth function of the design. Axes: n designs, s samples.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from sensorforge.arrays import Array, Columns, blocks, row_count, take
+from sensorforge.contract import Model
+from sensorforge.expressions import Expression, Statistic
+from sensorforge.specs import Limit
+from sensorforge.uq.model_error import model_errors
+from sensorforge.uq.sampling import circular_mean, power_of_two, uniforms, unwrapped
+from sensorforge.uq.scatter import Scatter
+
+
+def argument_names(statistic: Statistic) -> list[str]:
+    """The outputs that the inner model must have for this statistic: one for each argument."""
+    if statistic.kind != "probability":
+        return [statistic.arguments[0].text]
+    return [f"{statistic.text}, side {index + 1}" for index in range(len(statistic.arguments))]
+
+
+class RobustModel(Model):
+    """`scatter.model` at the means of its inputs, with `formulas` of its statistics added.
+
+    A design for which any sample has no value has no statistic either.
+    """
+
+    def __init__(
+        self,
+        scatter: Scatter,
+        given: Collection[str],
+        formulas: Mapping[str, Expression],
+        samples: int,
+        seed: int,
+    ) -> None:
+        inner = self.inner = scatter.model
+        self.scatter, self.formulas, self.seed = scatter, formulas, seed
+        self.name, self.rounding, self.samples = inner.name, inner.rounding, power_of_two(samples)
+        # A reading without a value is no input here: it follows the model.
+        self.inputs = {n: s for n, s in inner.inputs.items() if n in given or s.default is not None}
+        self.outputs = {**inner.outputs, **{name: f.spec for name, f in formulas.items()}}
+
+    def behind(self, outputs: Iterable[str]) -> tuple[list[str], list[str]]:
+        """The inner model's outputs that these read: at the means, and through statistics."""
+        plain, statistics, _ = self._reads(outputs)
+        return plain, _sampled(statistics)
+
+    def _reads(self, outputs: Iterable[str]) -> tuple[list[str], list[Statistic], list[str]]:
+        """What these outputs need: the inner model's own, statistics, and formulas in order."""
+        needed = set(outputs)
+        for name, formula in reversed(list(self.formulas.items())):
+            needed |= formula.names if name in needed else set()
+        formulas = [name for name in self.formulas if name in needed]
+        statistics = {s.text: s for name in formulas for s in self.formulas[name].statistics}
+        return [n for n in self.inner.outputs if n in needed], list(statistics.values()), formulas
+
+    @cached_property
+    def _draws(self) -> Columns:
+        patterns = self.scatter.patterns()
+        return patterns.from_uniform(
+            uniforms("sobol", self.samples, len(patterns.random), self.seed)
+        )
+
+    def _compute(self, x: Columns, outputs: list[str]) -> Columns:
+        plain, statistics, formulas = self._reads(outputs)
+        values = self.inner.evaluate(x, plain, outside="extrapolate").columns if plain else {}
+        if statistics:
+            step = max(self.inner.block_rows(_sampled(statistics)) // self.samples, 1)
+            parts = [
+                self._statistics(take(x, rows), statistics) for rows in blocks(row_count(x), step)
+            ]
+            values |= {s.text: np.concatenate([part[s.text] for part in parts]) for s in statistics}
+        for name in formulas:
+            values[name] = self.formulas[name](values)
+        return values
+
+    def _statistics(self, x: Columns, statistics: list[Statistic]) -> Columns:
+        means = self.scatter.with_readings(x)
+        result = self.inner.evaluate(
+            self.scatter.spread(means, self._draws), _sampled(statistics), outside="mask"
+        )
+        valid, found = result.valid.reshape(-1, self.samples).all(axis=1), {}
+        for statistic in statistics:
+            names = argument_names(statistic)
+            samples = [result[name].reshape(-1, self.samples) for name in names]
+            values = np.where(valid, _reduce(statistic, samples), np.nan)
+            if statistic.kind == "uncertainty" and valid.any():
+                errors = model_errors(self.inner, take(means, np.flatnonzero(valid)), names)
+                values[valid] = np.hypot(values[valid], errors.total(names[0]))
+            found[statistic.text] = values
+        return found
+
+    def _all_limits(self, x: Columns, outputs: list[str]) -> list[Limit]:
+        plain, sampled = self.behind(outputs)
+        return self.inner.limits(x, [*plain, *sampled])
+
+    def _failure(self, row: Columns, outputs: list[str]) -> str:
+        plain, sampled = self.behind(outputs)
+        if reason := self.inner.evaluate(row, plain, outside="mask").reasons[0]:
+            return reason
+        x = self.scatter.spread(self.scatter.with_readings(row), self._draws)
+        result = self.inner.evaluate(x, sampled, outside="mask")
+        if result.valid.all():
+            return super()._failure(row, outputs)
+        reason = result.reasons[int(np.argmin(result.valid))]
+        return f"{np.sum(~result.valid):,} of its {self.samples:,} samples have no value: {reason}"
+
+
+def _sampled(statistics: list[Statistic]) -> list[str]:
+    return [name for statistic in statistics for name in argument_names(statistic)]
+
+
+def _reduce(statistic: Statistic, samples: list[Array]) -> Array:
+    """(n,) values from (n, s) samples of each argument."""
+    y, angle = samples[0], statistic.arguments[0].spec.is_angle
+    match statistic.kind:
+        case "probability":
+            found = (np.max(samples, axis=0) <= 0).mean(axis=1)
+        case "mean":
+            found = circular_mean(y)[:, 0] if angle else y.mean(axis=1)
+        case "quantile":
+            found = np.quantile(
+                unwrapped(y) if angle else y, statistic.level, axis=1, method="hazen"
+            )
+        case _:
+            found = (unwrapped(y) if angle else y).std(axis=1)
+    return np.asarray(found)

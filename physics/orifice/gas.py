@@ -1,0 +1,53 @@
+"""A gas expands through the plate: its dp is a liquid's over the expansibility squared.
+
+Its density and velocity are those at the upstream tap.
+"""
+
+import numpy as np
+
+from sensorforge.arrays import Array, Columns
+from sensorforge.physics.orifice import correction, iso5167
+from sensorforge.physics.orifice.flow import Flow, ideal_dp
+from sensorforge.specs import Limit
+
+_LOWEST_RATIO = 0.5  # p2 / p1 is held here far outside the envelope, so that a value remains
+
+
+def is_gas(x: Columns) -> Array:
+    return np.asarray((x["gas_pressure"] > 0) & (x["isentropic_exponent"] > 0))
+
+
+def rise(x: Columns, incompressible_dp: Array) -> Array:
+    """dp over its incompressible value: 1 for a liquid."""
+    if not (gas := is_gas(x)).any():
+        return np.ones(1)
+    load = gas * incompressible_dp / np.where(gas, x["gas_pressure"], 1)
+    exponent, factor = np.where(gas, x["isentropic_exponent"], 1), np.ones(1)
+    for _ in range(60):  # within the envelope each step gains about a digit
+        ratio, last = np.maximum(1 - load * factor, _LOWEST_RATIO), factor
+        factor = iso5167.expansibility(x["beta"], ratio, exponent) ** -2
+        if not (np.abs(factor - last) > 1e-14).any():
+            break
+    return factor
+
+
+def pressure_ratio(x: Columns, flow: Flow) -> Array:
+    """p2 / p1 by the standard's Cd, which needs no network; 1 for a liquid."""
+    dp = ideal_dp(x) / np.square(iso5167.discharge_coefficient(correction.nearest_standard(flow)))
+    return np.asarray(1 - dp * rise(x, dp) / np.where(is_gas(x), x["gas_pressure"], np.inf))
+
+
+def limits(x: Columns, flow: Flow) -> list[Limit]:
+    """A gas needs both of its inputs, and a dp that the expansibility holds for."""
+    pressure, exponent = x["gas_pressure"], x["isentropic_exponent"]
+    if not (pressure.any() or exponent.any()):
+        return []
+    liquid = Limit("gas_pressure", pressure, high=0), Limit("isentropic_exponent", exponent, high=0)
+    note = "a gas needs both gas_pressure and isentropic_exponent"
+    return [
+        Limit("the gas's pressure", pressure, low=1, unit="Pa", note=note, unless=liquid),
+        Limit("the gas's exponent", exponent, low=1, note=note, unless=liquid),
+        Limit(
+            "dp / gas_pressure", 1 - pressure_ratio(x, flow), high=1 - iso5167.MIN_PRESSURE_RATIO
+        ),
+    ]

@@ -1,0 +1,88 @@
+"""One study over a table of cases: failures, the summary, and reruns."""
+
+import csv
+import json
+
+import pytest
+
+STUDY = """
+model = "gauge.py:gauge"
+[inputs]
+load = { value = "1 N", plus_minus = "1 % of reading + 1 % of span", span = "10 N", k = 1 }
+gain = 2
+"""
+BUDGET = "[budget]\nk = 2\n[monte_carlo]\nsamples = 100\n"
+CASES = "Tag;load [kN];load.span [kN];site\nA/1;1,5;2;=x\nB;oops;2;y\nC;-1;2;z\nD;2,5;5;z\n"
+
+
+@pytest.fixture
+def batch(cli, tmp_path):
+    (tmp_path / "gauge.py").write_text(
+        "def gauge(load, gain): return {'y': gain * load * (load**0.5 * 0 + 1)}"
+    )
+    (tmp_path / "s.toml").write_text(STUDY)
+    (tmp_path / "cases.csv").write_text(CASES)
+    return lambda *more: cli("run", "s.toml", "--cases", "cases.csv", "--out", "out", *more)
+
+
+def summary(folder):
+    with (folder / "out/summary.csv").open() as file:
+        return {row["case"]: row for row in csv.DictReader(file)}
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_failed_cases_are_named_and_the_rest_finish(batch, tmp_path, workers):
+    (tmp_path / "s.toml").write_text(STUDY + BUDGET)
+    status, said, errors = batch("--workers", workers)
+    assert status == 1 and "2 run, 0 up to date, 2 failed" in said
+    assert "error in B: line 3: 'load [kN]' holds 'oops'" in errors and "error in C:" in errors
+    rows = summary(tmp_path)
+    assert [row["status"] for row in rows.values()] == ["done", "failed", "failed", "done"]
+    assert [float(rows["A/1"][key]) for key in ("y", "y_u", "y_expanded")] == pytest.approx(
+        [3000, 70, 140]
+    )
+    assert rows["A/1"]["given site"] == "'=x" and "NaN" in rows["C"]["error"]
+    assert json.loads((tmp_path / "out/A_1/result.json").read_text())["title"] == "A/1"
+    assert 'href="./A_1/report.html"' in (tmp_path / "out/index.html").read_text()
+
+
+def test_a_rerun_does_only_what_is_missing_or_changed(batch, tmp_path):
+    def counts(*more):
+        return batch(*more)[1].split("\n")[-4]
+
+    batch()
+    before = summary(tmp_path)
+    assert counts() == "0 run, 2 up to date, 2 failed." and summary(tmp_path) == before
+    (tmp_path / "cases.csv").write_text(CASES.replace("oops", "3").replace("2,5", "2,6"))
+    assert counts() == "2 run, 1 up to date, 1 failed."
+    (tmp_path / "out/B/report.html").unlink()
+    assert counts() == "1 run, 2 up to date, 1 failed."
+    (tmp_path / "gauge.py").write_text("def gauge(load, gain): return {'y': load}")
+    assert counts() == "4 run, 0 up to date, 0 failed." == counts("--force")
+    assert batch()[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("tag,load,gian\nA,1,2", "Did you mean 'gain'"),
+        ("tag,load\nA,1\na,2", "would share a folder"),
+        ("tag,size\nA,1", "no column is named for an input"),
+        ("tag,load [mm]\nA,1", "wrong unit"),
+        ("tag,load,gain\nA,1,", "'gain' is empty"),
+    ],
+)
+def test_a_table_that_could_mislead_is_refused(batch, tmp_path, table, message):
+    (tmp_path / "cases.csv").write_text(table)
+    status, _, errors = batch()
+    assert status == 1 and message in errors
+
+
+def test_a_cases_name_cannot_leave_the_folder_or_take_the_indexs(batch, tmp_path):
+    (tmp_path / "cases.csv").write_text("tag,gain\n../up,1\nindex.html,2\n..,3")
+    assert batch()[0] == 0
+    assert sorted(p.parent.name for p in tmp_path.rglob("result.json")) == [
+        "__",
+        "___up",
+        "index_html",
+    ]

@@ -1,0 +1,179 @@
+"""Uncertainty as data sheets and certificates give it: "0.1 % of span", "U at k = 2"."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sensorforge.arrays import Array
+from sensorforge.errors import InputError, located, unknown_name
+from sensorforge.units import NUMBER, parse_quantity, unit_of
+from sensorforge.uq.distributions import SHARES, Distribution, build, distribution, special
+
+STATEMENTS = ("plus_minus", "expanded", "std", "resolution")
+_KEYS = (*STATEMENTS, "k", "confidence", "dist", "dof", "span", "url")
+_BASES = dict.fromkeys(("reading", "rdg", "value", "rate"), "reading") | {"url": "url"}
+_BASES |= dict.fromkeys(("span", "full scale", "fs", "range"), "span")
+_SHARE = re.compile(rf"({NUMBER})\s*(%|ppm)\s*(?:of\s+)?([a-z][a-z ]*)", re.IGNORECASE)
+_PLUS_MINUS = r"±|\+/-"
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """How an input scatters about a value, which may change from design to design.
+
+    Attributes:
+        pattern: The scatter about `origin`, at a size of 1.
+        terms: Pairs (fixed, share), each giving `fixed + share * |value|`. The size is their
+            root sum of squares.
+    """
+
+    pattern: Distribution
+    origin: float = 0.0
+    terms: tuple[tuple[float, float], ...] = ((1.0, 0.0),)
+
+    @property
+    def bias(self) -> float:
+        """How far the mean lies from the value."""
+        return self.pattern.mean - self.origin
+
+    def size(self, value: Array) -> Array:
+        parts = [fixed + share * np.abs(value) for fixed, share in self.terms]
+        return np.asarray(np.linalg.norm(parts, axis=0))
+
+    def about(self, value: float) -> Distribution:
+        return self.pattern.moved(value - self.origin, float(self.size(np.array(value))))
+
+
+def read_tolerance(
+    table: Mapping[str, Any], unit: str | None, in_shares: bool = False
+) -> Tolerance:
+    """A departure from some value: a data sheet's statement, or a distribution about 0.
+
+    Args:
+        in_shares: The value is itself in % or ppm, so a bare "2 %" is a size and no share of it.
+    """
+    if not is_statement(table):
+        return Tolerance(distribution(table, unit, deviation=True))
+    for key in table:
+        if key not in _KEYS:
+            raise unknown_name("key of a stated uncertainty", key, ("value", *_KEYS))
+    if len(stated := [key for key in STATEMENTS if key in table]) > 1:
+        raise InputError(f"give one of {' and '.join(stated)}, not both")
+    key, entries = stated[0], table[stated[0]]
+    with located(key):
+        listed = entries if isinstance(entries, list | tuple) else [entries]
+        terms = tuple(_term(entry, table, unit, in_shares) for entry in listed)
+        if not any(any(term) for term in terms):
+            raise InputError("must be above 0. Give a fixed input as a plain value.")
+    return Tolerance(_pattern(key, table, several=len(terms) > 1), terms=terms)
+
+
+def is_statement(table: Mapping[str, Any]) -> bool:
+    """Whether a table states an uncertainty as a data sheet does, not as a distribution."""
+    if "dist" in table and table.keys() & set(STATEMENTS) == {"std"}:
+        return table["dist"] == "normal" and _SHARE.search(str(table["std"])) is not None
+    return bool(table.keys() & set(STATEMENTS))
+
+
+def expand(entry: Any) -> Any:
+    """The table that text such as "25 kPa ± 1 % of reading, k = 2" stands for, or `entry`."""
+    pattern = rf"(.*?)\s*(?:{_PLUS_MINUS})\s*(.*?)(?:[\s,(]+(?:at\s+)?k\s*=\s*({NUMBER})\)?)?"
+    if not isinstance(entry, str) or not (found := re.fullmatch(pattern, entry.strip()[:500])):
+        return entry
+    value, limit, k = found.groups()
+    if value and not unit_of(value) and unit_of(limit) and not re.search("%|ppm", limit):
+        value = f"{value} {unit_of(limit)}"  # "50 ± 0.1 mm"
+    elif unit_of(value) and not unit_of(limit):
+        raise InputError(f"give the unit after ± too, in '{entry}'")
+    table = {"value": value, "plus_minus": limit, "k": k}
+    return {key: text for key, text in table.items() if text}
+
+
+def from_readings(readings: Array) -> Tolerance:
+    """The mean of repeated readings: a type A evaluation (GUM 4.2; JCGM 101, 6.4.9)."""
+    if len(readings) < 2 or not np.isfinite(readings).all():
+        raise InputError("readings must hold at least two numbers, all finite")
+    if not np.ptp(readings):
+        raise InputError("the readings are all equal. State the instrument's resolution instead.")
+    mean, scale = float(readings.mean()), float(readings.std(ddof=1)) / math.sqrt(len(readings))
+    return Tolerance(build("t", mean=mean, scale=scale, dof=len(readings) - 1), origin=mean)
+
+
+def _term(
+    entry: Any, table: Mapping[str, Any], unit: str | None, in_shares: bool
+) -> tuple[float, float]:
+    """The fixed part, and the share of the reading, in a sum such as "1 % of reading + 2 Pa"."""
+    text = re.sub(rf"^\s*(?:{_PLUS_MINUS})\s*", "", str(entry)[:500]).strip()
+    text = text[1:-1] if text.startswith("(") and text.endswith(")") else text
+    fixed = share = 0.0
+    for part in (part.strip() for part in re.split(r"(?<![\d.][eE])\+", text)):
+        if found := _SHARE.fullmatch(part):
+            if (base := _BASES.get(found[3].lower())) is None:
+                raise unknown_name("base of a share", found[3], _BASES)
+            fraction = float(found[1]) * (0.01 if found[2] == "%" else 1e-6)
+            if base == "reading":
+                share += fraction
+            elif base not in table:
+                raise InputError(f"'{part}' needs the key {base}, like {base} = \"50 kPa\"")
+            else:
+                fixed += fraction * _width(table[base], unit, base)
+        elif unit_of(part) in SHARES and not in_shares:
+            raise InputError(f"'{part}' of what? Write '{part} of reading' or '{part} of span'.")
+        elif (size := parse_quantity(part, unit, difference=True)) < 0:
+            raise InputError(f"cannot be negative; got {part}")
+        else:
+            fixed += size
+    return fixed, share
+
+
+def _width(entry: Any, unit: str | None, key: str) -> float:
+    with located(key):
+        if isinstance(entry, list | tuple) and len(entry) == 2:
+            width = parse_quantity(entry[1], unit) - parse_quantity(entry[0], unit)
+        else:
+            width = parse_quantity(entry, unit, difference=True)
+        if not width > 0:
+            raise InputError(f"must be above 0; got {entry}")
+    return width
+
+
+def _pattern(key: str, table: Mapping[str, Any], several: bool) -> Distribution:
+    """The distribution that a stated figure of 1 stands for."""
+    p = {name: _plain(table, name) for name in ("k", "confidence", "dof") if name in table}
+    dof, kind = {"dof": p["dof"]} if "dof" in p else {}, table.get("dist")
+    factors = [name for name in ("k", "confidence") if name in p]
+    if len(factors) > (key in ("plus_minus", "expanded")):
+        raise InputError(f"{key} cannot be given with {' and '.join(factors)}")
+    if not factors and (key == "expanded" or (key, kind) == ("plus_minus", "normal")):
+        raise InputError(f"{key} needs its coverage factor, like k = 2, or a confidence")
+    if factors or key == "std":
+        if kind not in (None, "normal"):
+            raise InputError(f"a figure with a coverage factor is normal; got dist = {kind!r}")
+        if not 0 < (level := p.get("confidence", 0.5)) < 1:
+            raise InputError(f'confidence must be like 0.95 or "95 %"; got {table["confidence"]}')
+        k = coverage_factor(level, p.get("dof", math.inf)) if "confidence" in p else p.get("k", 1)
+        return build("t", mean=0, scale=1 / k, **dof) if dof else build("normal", mean=0, std=1 / k)
+    if kind not in (None, "uniform", "rectangular", "triangular", "arcsine"):
+        raise unknown_name(
+            "distribution between limits", kind, ("uniform", "triangular", "arcsine")
+        )
+    half = 0.5 if key == "resolution" else 1.0
+    limits = distribution({"dist": kind or "uniform", "low": -half, "high": half, **dof}, "")
+    return build("normal", mean=0, std=limits.uncertainty, **dof) if several else limits
+
+
+def coverage_factor(coverage: float, dof: float) -> float:
+    """The k of an interval with this probability, from Student's t (GUM G.3)."""
+    level = (1 + coverage) / 2
+    return float(special().ndtri(level) if math.isinf(dof) else special().stdtrit(dof, level))
+
+
+def _plain(table: Mapping[str, Any], key: str) -> float:
+    with located(key):
+        if not (number := parse_quantity(table[key], "")) > 0:
+            raise InputError(f"must be above 0; got {table[key]}")
+    return number
