@@ -10,6 +10,7 @@ def arguments(parser: ArgumentParser) -> None:
     add("folder", type=Path, metavar="DIR", help="written by place, or by a placement study")
     add("readings", type=Path, metavar="READINGS", help="a column per sensor, a row per instant")
     add("--out", required=True, type=Path, metavar="FILE.h5")
+    add("--noise", metavar="STD", help="of a reading; default: as given to the placement")
     add(
         "--outside",
         choices=("raise", "mask", "extrapolate"),

@@ -32,6 +32,8 @@ from sensorforge.surrogates.reconstruction.kernel import MAX_STORED
 METHODS = ("auto", "linear", "kernel", "flrnet")
 MARGIN = 0.97  # a method must err this much less than a simpler one to be preferred
 SITES, GENERATIONS = 12_000, 40
+KERNEL_NUGGET = 1e-4  # noise of 1 % of the field's spread
+REPLACED_BELOW = 500  # snapshots; with more, the test ones would not move a sensor
 FLRNET_LEAST = 100  # snapshots
 
 
@@ -71,7 +73,10 @@ def place_sensors(
     validation = Validation(subject, fields, rules, split, count)
     tuned = {"linear": validation.tune(Settings(), clock.at(0.2))}
     if method != "linear":
-        tuned["kernel"] = validation.tune(replace(tuned["linear"], method="kernel"), clock.at(0.3))
+        # The kernel needs no faint modes, so its sensors go where real, noisy ones would do too.
+        nugget = max(tuned["linear"].nugget, KERNEL_NUGGET)
+        start = replace(tuned["linear"], method="kernel", nugget=nugget)
+        tuned["kernel"] = validation.tune(start, clock.at(0.3))
     errors = {name: validation.error(settings) for name, settings in tuned.items()}
     nonlinear = method == "kernel" or errors.get("kernel", math.inf) < MARGIN * errors["linear"]
     settings = tuned["kernel" if nonlinear else "linear"]
@@ -80,9 +85,9 @@ def place_sensors(
 
     def build(rows: Array, deadline: float) -> tuple[Reconstructor, Array]:
         learner = Learner(subject, fields, rows, count)
-        search = Search(learner.build(tuned["linear"]), rules, SITES)
-        layouts = search.finalists(count, seed, GENERATIONS, deadline=deadline)
-        return learner.build(settings), _pick(layouts, rules, learner.build(tuned["linear"]))
+        guide = learner.build(replace(settings, method="linear"))
+        layouts = Search(guide, rules, SITES).finalists(count, seed, GENERATIONS, deadline=deadline)
+        return learner.build(settings), _pick(layouts, rules, guide)
 
     model, layout = build(split.choosing, clock.at(0.45))
     skipped = _why_not_flrnet(method, len(fields), time_limit, clock)
@@ -94,8 +99,8 @@ def place_sensors(
             Learner(subject, fields, rows[0], count),
             fields[thinned(rows[1], MOST_CHECKED)],
         )
-        start = learner.build(replace(tuned["linear"], blend=0))
-        neural = learn_flrnet(start, layout, fields, rows, seed, clock.at(0.7))
+        linear = learner.build(replace(settings, method="linear", blend=0))
+        neural = learn_flrnet(linear, layout, fields, rows, seed, clock.at(0.7))
         ours, theirs = (
             np.sqrt(score(judge(one, check), rules, layout)[1].mean())
             for one in (neural, learner.build(settings))
@@ -110,7 +115,10 @@ def place_sensors(
     refitted = model.method != "flrnet" and clock.before(0.75)
     if refitted:
         evidence.append(layout_evidence(model, test, rules, layout))
-        model, layout = build(np.arange(len(fields)), clock.at(0.85))
+        if len(fields) < REPLACED_BELOW:
+            model, layout = build(np.arange(len(fields)), clock.at(0.85))
+        else:
+            model = Learner(subject, fields, np.arange(len(fields)), count).build(settings)
         model.widths = fit_widths(np.concatenate(evidence))
     found: dict[str, Any] = {
         "recommended": describe_layout(layout, rules, subject, snapshots.storage)

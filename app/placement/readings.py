@@ -10,6 +10,7 @@ from sensorforge import hdf5
 from sensorforge.app import catalog
 from sensorforge.app.placement.quantities import convert
 from sensorforge.app.placement.result import RECONSTRUCTOR, SENSORS
+from sensorforge.app.placement.rules import noise_level
 from sensorforge.app.placement.sensor_table import read_sensors
 from sensorforge.app.placement.storage import Storage
 from sensorforge.app.tables import Column, Table, column_name, read_table
@@ -32,6 +33,7 @@ def reconstruct_table(
     source: Path,
     target: Path,
     *,
+    noise: str | None = None,
     outside: Outside = "raise",
     decimal: str | None = None,
     keep: Sequence[str] = (),
@@ -61,6 +63,8 @@ def reconstruct_table(
             _readings(table, c, u, mark, bool(decimal)) for c, u in zip(columns, units, strict=True)
         ]
         x = {"positions": domain.points[entries][None], "readings": np.column_stack(readings)}
+        if noise is not None:
+            x["noise"] = np.array([noise_level(noise, model.subject)])
         if domain.components > 1:
             x["components"] = entries[None] % domain.components
         count, broken = (

@@ -125,10 +125,12 @@ def _draw(axes: Axes, domain: Domain, values: Array, title: str | None, **style:
     values, points = values[:: domain.components], domain.points[:: domain.components]
     x, y = points[:, 0], points[:, 1] if points.shape[1] > 1 else np.zeros(len(points))
     drawn: Any
-    if domain.gridded and points.shape[1] == 2:
+    if (grid := domain.grid()) and points.shape[1] == 2:
         lines = list(domain.coordinates.values())
-        order = np.arange(len(x)).reshape(domain.mask.shape)[np.ix_(*map(np.argsort, lines))]
-        drawn = axes.pcolormesh(x[order], y[order], values[order], rasterized=True, **style)
+        image = values.reshape(domain.mask.shape)[np.ix_(*map(np.argsort, lines))]
+        faces = [np.sort(grid.faces[name][0]) for name in domain.names]
+        x_first = next(iter(domain.coordinates)) == domain.names[0]
+        drawn = axes.pcolorfast(faces[0], faces[1], image.T if x_first else image, **style)
     else:
         shown = np.random.default_rng(0).permutation(len(x))[:MOST_DOTS]
         size = np.clip(60_000 / len(shown), 4, 60)

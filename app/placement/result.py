@@ -112,6 +112,8 @@ class PlacementResult(Outcome):
             reach = f"about {enough[0]}" if enough else f"more than {curve[-1]['count']}"
             lines.append(f"A mean error of {amount(target)} takes {reach} sensors.")
         lines.append(f"The 95 % intervals hold {percent(test['coverage'])} of the test values.")
+        if not found["noise"]:
+            lines.append("These figures are for exact readings. Give the noise of real sensors.")
         return lines + list(found["notes"])
 
     def save(self, folder: str | os.PathLike[str]) -> None:

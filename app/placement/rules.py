@@ -72,18 +72,21 @@ def make_rules(options: Placement, subject: Subject) -> Rules:
         )
     if (room := len(np.union1d(np.flatnonzero(allowed), installed))) < max(options.sensors):
         raise InputError(f"{max(options.sensors)} sensors do not fit in the {room} allowed places.")
-    spacing, noise = (
-        _size("spacing", options.spacing, domain.unit),
-        _size("noise", options.noise, subject.unit),
-    )
-    if noise and np.ptp(subject.scales):
-        raise InputError("One noise cannot serve fields in different units. Place them apart.")
+    spacing = _size("spacing", options.spacing, domain.unit)
+    noise = noise_level(options.noise, subject)
     if options.any_one_lost and min(options.sensors) < 2:
         raise InputError("A layout that survives a lost sensor needs at least two.")
     sites = Sites(
         domain.points, domain.components, allowed, cost, np.array(installed, int), spacing
     )
     return Rules(sites, noise, options.any_one_lost, [sensor.name for sensor in options.installed])
+
+
+def noise_level(value: object, subject: Subject) -> float:
+    """A user's noise, in the field's unit."""
+    if (noise := _size("noise", value, subject.unit)) and np.ptp(subject.scales):
+        raise InputError("One noise cannot serve fields in different units. Place them apart.")
+    return noise
 
 
 def home_entries(domain: Domain, positions: Array, components: Array | None) -> Array:

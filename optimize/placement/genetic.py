@@ -41,6 +41,7 @@ def evolve(
     algorithm: Any = (NSGA2 if priced else GA)(
         POPULATION, np.sort(seeds[:, fixed:]), crossover=crossover, mutation=mutation
     )
+    algorithm.mating.n_max_iterations = 2  # tries at a full brood of layouts that are new
     problem = Problem(n_var=seeds.shape[1] - fixed, n_obj=1 + int(priced), n_ieq_constr=1)
     algorithm.setup(problem, termination=("n_gen", generations), seed=seed)
     for _ in range(generations):

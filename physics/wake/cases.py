@@ -12,6 +12,7 @@ from sensorforge.physics.wake.solver import SOLVER, X, Y, solve
 
 RUN_FORMAT = ("sensorforge-wake-run", 1)
 PAPER_STRIDE = 4  # of 160 snapshots a run, the paper's protocol keeps 40
+ADDED = 90
 GAP = 0.025  # no added training case is relatively closer than this to a held-out one
 
 TEST = (30, 60, 120, 300, 700, 950, 3000, 8000)
@@ -35,6 +36,11 @@ def added_training(count: int) -> list[int]:
     held_out = np.array([*TEST, *VALIDATION, *CALIBRATION])
     apart = (np.abs(candidates[:, None] / held_out - 1) > GAP).all(axis=1)
     return [int(value) for value in candidates[apart] if value not in PAPER_TRAINING][:count]
+
+
+def shipped_training() -> list[int]:
+    """The cases that the bundled model learns from."""
+    return [*PAPER_TRAINING, *added_training(ADDED)]
 
 
 def snapshots(reynolds: Sequence[int], cache: Path, stride: int = 1) -> hdf5.Contents:

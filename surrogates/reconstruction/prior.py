@@ -8,7 +8,7 @@ from scipy.linalg import eigh
 from sensorforge.arrays import Array, blocks
 
 EXACT_UP_TO = 1200  # snapshots or entries; beyond both, the modes come from a random sketch
-BLOCK_VALUES = 2**23
+BLOCK_VALUES = 2**20
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,10 @@ def decompose(fields: Array, rank: int, scale: Array | float = 1.0) -> Prior:
     factor = np.where(known, 1 / (scale * np.sqrt(count - 1)), 0)
     variance = np.zeros(len(mean))
     for rows in _pieces(fields):
-        centred[rows] = piece = np.where(known, fields[rows] - mean, 0) * factor
+        piece = fields[rows] - mean
+        piece *= factor
+        piece[:, ~known] = 0
+        centred[rows] = piece
         variance += np.einsum("nm,nm->m", piece, piece)
     size = np.sqrt(variance.max()) or 1.0  # keeps the squares within float32's range
     centred /= size
