@@ -20,6 +20,7 @@ from sensorforge.app.catalog import asset
 from sensorforge.app.formatting import heading
 from sensorforge.app.outcome import RESULT, versions
 from sensorforge.app.pages import render
+from sensorforge.app.saving import SAMPLES
 from sensorforge.app.study import Study
 from sensorforge.app.tables import write_table
 from sensorforge.errors import SensorforgeError
@@ -144,7 +145,10 @@ def _run(case: Case, mark: str, out: Path, quiet: bool = False) -> Entry:
     if isinstance(case.study, str):
         return replace(failure, lines=[case.study])
     try:
-        result = runner.run(case.study, folder, (lambda *_: None) if quiet else None)
+        result = runner.run(case.study, progress=(lambda *_: None) if quiet else None)
+        if not case.keeps_samples and SAMPLES in result.get("files", []):
+            result["files"].remove(SAMPLES)
+        result.save(folder)
         entry = Entry(case.name, case.folder, result.answer(), summary_row(result.data))
         written = {
             path.name: _size(path) for path in folder.iterdir() if not path.name.startswith(".")

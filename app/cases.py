@@ -31,6 +31,7 @@ class Case:
     study: Study | str
     given: dict[str, str] = field(default_factory=dict)
     """Its row of the table, by heading."""
+    keeps_samples: bool = True
 
 
 def from_files(paths: Sequence[Path]) -> list[Case]:
@@ -47,7 +48,10 @@ def from_files(paths: Sequence[Path]) -> list[Case]:
 def from_table(
     study: Study, path: Path, decimal: str | None = None, keep: Sequence[str] = ()
 ) -> list[Case]:
-    """A case for each row. A column is named for an input, `input.key` or `point.input`."""
+    """A case for each row. A column is named for an input, `input.key` or `point.input`.
+
+    These keep no samples, which for hundreds of cases would fill gigabytes.
+    """
     specs = {**dict.fromkeys(study.inputs, Input()), **base_model(study, study.inputs).inputs}
     specs |= {
         f"{point}.{n}": specs.get(n, Input())
@@ -93,11 +97,8 @@ def from_table(
             except InputError as error:
                 varied = str(error)
             folder = re.sub(r"[^\w #()+,=@-]", "_", name)[:100].strip()
-            cases.append(
-                Case(
-                    name, folder, varied, {heading: cells[row] for heading, cells in texts.items()}
-                )
-            )
+            given = {heading: cells[row] for heading, cells in texts.items()}
+            cases.append(Case(name, folder, varied, given, keeps_samples=False))
         return _distinct(cases)
 
 

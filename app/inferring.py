@@ -1,6 +1,7 @@
 """Calibration and virtual sensors as keys of a result, from the study's table."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,13 @@ from sensorforge.app.criteria import Formulas
 from sensorforge.app.formatting import heading
 from sensorforge.app.plan import Plan
 from sensorforge.app.study import Budget
-from sensorforge.arrays import Array, Columns
+from sensorforge.arrays import Array, Columns, take
 from sensorforge.errors import InputError, located
 from sensorforge.specs import Input
 from sensorforge.uq.calibration import calibrate
 from sensorforge.uq.datasheet import expand, read_tolerance
 from sensorforge.uq.inputs import Value
+from sensorforge.uq.inverse import forward_of
 from sensorforge.uq.monte_carlo import COVERAGE
 from sensorforge.uq.stream import estimate_rows
 
@@ -49,7 +51,10 @@ def calibration(plan: Plan) -> tuple[dict[str, Any], Columns]:
 
 
 def stream(plan: Plan, design: dict[str, Value]) -> tuple[dict[str, Any], Sheet]:
-    """A summary for the key "estimates", and the table with each row's estimates added."""
+    """A summary for the key "estimates", and the table with each row's estimates added.
+
+    The summary's "checks" are of the rows with the least and the greatest quantity.
+    """
     section, table, outputs = (
         plan.study.measurement,
         plan.setting.table,
@@ -73,6 +78,15 @@ def stream(plan: Plan, design: dict[str, Value]) -> tuple[dict[str, Any], Sheet]
         added |= {heading(n, plan.model.outputs[name].unit): c for n, c in columns_of.items()}
         summary[name] = {"range": [np.nanmin(values), np.nanmax(values)]}
         summary[name]["expanded_range"] = [np.nanmin(expanded), np.nanmax(expanded)]
+    checks = []
+    least, most = (
+        int(pick(found.values[section.quantity])) for pick in (np.nanargmin, np.nanargmax)
+    )
+    for row in dict.fromkeys((least, most)):
+        forward, x = forward_of(plan.model, plan.at(design).means(take(columns, np.array([row]))))
+        checks += [
+            asdict(c) | {"found": f"{c.found} at {table.place(row)}"} for c in forward.checks(x)
+        ]
     rough = "the uncertainty is rough: the model bends within it"
     added["note"] = [
         r or (rough if bent else "") for r, bent in zip(found.reasons, found.rough, strict=True)
@@ -87,6 +101,7 @@ def stream(plan: Plan, design: dict[str, Value]) -> tuple[dict[str, Any], Sheet]
         "outputs": summary,
         "failed": len(failed),
         "first_failure": f"{table.place(failed[0])}: {found.reasons[failed[0]]}" if failed else "",
+        "checks": checks,
         "rough": int(found.rough.sum()),
         "basis": f"k = {budget.k:g}" if budget.k else f"{100 * options[0]:g} %",
     }, carried | added

@@ -64,7 +64,7 @@ def make_plan(study: Study) -> Plan:
     """Raise InputError for the first fault in the study, or return its Plan."""
     _check_sections(study)
     setting = read_setting(study)
-    inputs, formulas = setting.inputs, Formulas(setting.forward, setting.points)
+    inputs, formulas = setting.inputs, Formulas(setting.forward, study.points)
     formulas.add_outputs(study.outputs)
     setting.add_reading(formulas.forward)
     named = dict.fromkeys([*_solved(study), *setting.forward.base.outputs, *study.outputs])
@@ -96,6 +96,10 @@ def make_plan(study: Study) -> Plan:
         with located("[measurement]"):
             analysed["measurement"] = formulas.add_plain([section_.quantity, *section_.outputs])
             model = InvertedModel(formulas.forward, section_.quantity, section_.reading)
+            if section_.quantity in inputs.tolerances:
+                raise InputError(
+                    f"{section_.quantity} is what is measured, so give it a plain value."
+                )
     scatter = Scatter(model, inputs.values, inputs.tolerances, setting.correlations)
     scatter.patterns().check_correlations()
     if formulas.statistical:
@@ -116,7 +120,7 @@ def make_plan(study: Study) -> Plan:
     _check_groups(plan)
     if not study.optimize:
         return plan
-    searched = robust if formulas.statistical else model
+    searched = robust if formulas.statistical or study.measurement else model
     counts = [
         study.monte_carlo and study.monte_carlo.samples,
         study.sobol and 4 * (study.sobol.samples or 8192),

@@ -107,6 +107,8 @@ def _execute(plan: Plan) -> StudyResult:
                 key: shared[key] for key in ("budget", "monte_carlo", "tolerances") if key in shared
             }
             states[point] = {"values": values} | state | kept
+    if sheet:
+        data["checks"] = data["estimates"].pop("checks")
     if points:
         data["points"] = states
     given = {*plan.setting.entries, *plan.setting.tabulated, *(design if study.calibration else ())}

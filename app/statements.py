@@ -148,7 +148,8 @@ def estimates(data: Data) -> list[str]:
         )
     if found["failed"]:
         lines.append(
-            f"No estimate for {found['failed']:,} of them. The first is {found['first_failure']}."
+            f"No estimate for {found['failed']:,} of them. "
+            f"The first is at {found['first_failure']}."
         )
     if found["rough"]:
         lines.append(

@@ -20,7 +20,7 @@ from sensorforge.uq.datasheet import (
     is_statement,
     read_tolerance,
 )
-from sensorforge.uq.distributions import SHARES, distribution
+from sensorforge.uq.distributions import distribution
 from sensorforge.uq.inputs import Value
 
 _KINDS = ("design", "choices", "expr", "dist", "readings", *STATEMENTS)
@@ -82,7 +82,7 @@ class StudyInputs:
             tolerance = from_readings(self.readings[name][~np.isnan(self.readings[name])])
         elif is_statement(rest):
             rest.pop("mean", None)
-            tolerance = read_tolerance(rest, spec.unit, in_shares=unit_of(value) in SHARES)
+            tolerance = read_tolerance(rest, spec.unit, None if value is None else unit_of(value))
         else:
             dist = distribution(rest, spec.unit)
             tolerance = Tolerance(dist, origin=dist.table.get("mean", dist.mean))
@@ -110,7 +110,7 @@ class StudyInputs:
                         'takes a numeric variable, and "±0.1 mm" or a table like '
                         '{ dist = "normal", std = 0.1 }'
                     )
-                self.tolerances[name] = read_tolerance(table, spec.unit)
+                self.tolerances[name] = read_tolerance(table, spec.unit, unit_of(entry[kind][0]))
         if kind == "design":
             _require_numeric(spec)
             if not len(values) == len(numbers) == 2 or not numbers[0] < numbers[1]:

@@ -1,5 +1,6 @@
 """A result in plain sentences, for the terminal and the report."""
 
+import re
 from typing import Any
 
 from sensorforge.app import statements
@@ -24,9 +25,9 @@ def findings(data: Data) -> list[str]:
             if missing := state["nominal"]["unavailable"]:
                 lines.append(f"No value for {', '.join(missing)}: {next(iter(missing.values()))}.")
     for where, state in places(data):
-        lines += [f"{where}{line}" for line in _uncertainties(data, state)]
+        lines += [_placed(where, line) for line in _uncertainties(data, state)]
     first = places(data)[0][0]
-    lines += [f"{first}{line}" for line in _rankings(data)]
+    lines += [_placed(first, line) for line in _rankings(data)]
     if data["defaults"]:
         lines.append(
             f"Left at their defaults: {_listed(data, data['nominal']['inputs'], data['defaults'])}."
@@ -39,6 +40,14 @@ def places(data: Data) -> list[tuple[str, Data]]:
     return [(f"At {point}: ", state) for point, state in data.get("points", {}).items()] or [
         ("", data)
     ]
+
+
+def _placed(where: str, sentence: str) -> str:
+    return (
+        where + re.sub(r"^(The|By|Its) ", lambda word: word[0].lower(), sentence)
+        if where
+        else sentence
+    )
 
 
 def _listed(data: Data, values: Data, names: Any) -> str:
@@ -128,7 +137,8 @@ def verdicts(data: Data) -> list[tuple[str, bool]]:
         verdict = f"outside the limits ({misses})" if failed else "within the limits"
         notes = {check["note"]: where for where, check in reversed(checks) if check["note"]}
         said = "".join(
-            f" {where if len(notes) > 1 else ''}{note}" for note, where in reversed(notes.items())
+            f" {_placed(where if len(notes) > 1 else '', note)}"
+            for note, where in reversed(notes.items())
         )
         found.append((f"{topic}: {verdict}.{said}", not failed))
     return found

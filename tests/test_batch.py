@@ -43,6 +43,7 @@ def test_failed_cases_are_named_and_the_rest_finish(batch, tmp_path, workers):
     )
     assert rows["A/1"]["given site"] == "'=x" and "NaN" in rows["C"]["error"]
     assert json.loads((tmp_path / "out/A_1/result.json").read_text())["title"] == "A/1"
+    assert not list(tmp_path.rglob("samples.h5"))
     assert 'href="./A_1/report.html"' in (tmp_path / "out/index.html").read_text()
 
 

@@ -251,6 +251,7 @@ def test_the_probability_of_meeting_a_tolerance_includes_the_models_error():
         ({"value": "45 %", "std": "2 %"}, 0.45, 0.02),
         ({"value": "1 g", "resolution": "1 mg"}, 1e-3, 1e-6 / 12**0.5),
         (normal(200, "1 % of reading"), 200, 2),
+        ("100 degC ± 0.15 K + 0.2 % of reading", 373.15, 0.35 / 3**0.5),  # a Pt100 of class A
         ({"readings": [10, 12, 14, 12], "unit": "mm"}, 0.012, (8 / 12) ** 0.5 / 1e3),
     ],
 )
@@ -271,6 +272,7 @@ def test_inputs_as_data_sheets_give_them(entry, value, std):
         ({"value": 1, "std": 1, "k": 2}, "std cannot be given with k"),
         ({"value": 1, "expanded": 1, "confidence": 95}, "like 0.95"),
         ({"plus_minus": 1}, "needs a value"),
+        ({"plus_minus": "1 K + 1 % of reading"}, "needs its scale"),
         ({"readings": [1, 1, 1]}, "all equal"),
         ({"readings": ["1 mm", 2]}, "every reading a unit"),
         (normal(0, 1) | {"low": 50}, "almost none"),

@@ -168,9 +168,9 @@ def test_flow_from_a_log_of_dp_row_by_row(cli, tmp_path, orifice):
     status, said, _ = cli("run", "s.toml", "--out", "out")
     assert (
         status == 0
-        and "No estimate for 2 of them. The first is line 6: no value of velocity gives dp = -20 Pa"
-        in said
+        and "2 of them. The first is at line 6: no value of velocity gives dp = -20 Pa" in said
     )
+    assert "ISO 5167-2: within the limits" in said
     with (tmp_path / "out/estimates.csv").open() as file:
         found = list(csv.DictReader(file))
     assert [float(row["velocity [m/s]"]) for row in found[:4]] == pytest.approx(speed, rel=1e-8)

@@ -159,3 +159,15 @@ def test_progress_is_reported_and_can_cancel(tmp_path):
     with pytest.raises(Cancelled):
         sf.run(study, tmp_path / "out", progress=watch)
     assert seen[1] == ("Searching", 1, 195) and not (tmp_path / "out").exists()
+
+
+def test_points_may_be_readings_and_a_search_may_need_no_statistic():
+    inputs = {"gain": {"design": [1, 10]}, "x": 1, "y": {"std": 0.1}}
+    tables = {
+        "points": {"a": {"y": 2}, "b": {"y": 12}},
+        "measurement": {"quantity": "x", "reading": "y"},
+    }
+    found = best(
+        lambda gain, x: {"y": gain * x}, inputs, tables, minimize="gain", constraints="x <= 3"
+    )
+    assert found["variables"]["gain"] == pytest.approx(4, abs=1e-4)

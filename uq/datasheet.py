@@ -10,11 +10,11 @@ import numpy as np
 
 from sensorforge.arrays import Array
 from sensorforge.errors import InputError, located, unknown_name
-from sensorforge.units import NUMBER, parse_quantity, unit_of
+from sensorforge.units import NUMBER, parse_quantity, to_si, unit_of
 from sensorforge.uq.distributions import SHARES, Distribution, build, distribution, special
 
 STATEMENTS = ("plus_minus", "expanded", "std", "resolution")
-_KEYS = (*STATEMENTS, "k", "confidence", "dist", "dof", "span", "url")
+_KEYS = (*STATEMENTS, "k", "confidence", "dist", "dof", "span", "url", "zero")
 _BASES = dict.fromkeys(("reading", "rdg", "value", "rate"), "reading") | {"url": "url"}
 _BASES |= dict.fromkeys(("span", "full scale", "fs", "range"), "span")
 _SHARE = re.compile(rf"({NUMBER})\s*(%|ppm)\s*(?:of\s+)?([a-z][a-z ]*)", re.IGNORECASE)
@@ -27,13 +27,14 @@ class Tolerance:
 
     Attributes:
         pattern: The scatter about `origin`, at a size of 1.
-        terms: Pairs (fixed, share), each giving `fixed + share * |value|`. The size is their
-            root sum of squares.
+        terms: Pairs (fixed, share), each giving `fixed + share * |value - zero|`. The size is
+            their root sum of squares.
     """
 
     pattern: Distribution
     origin: float = 0.0
     terms: tuple[tuple[float, float], ...] = ((1.0, 0.0),)
+    zero: float = 0.0
 
     @property
     def bias(self) -> float:
@@ -41,7 +42,7 @@ class Tolerance:
         return self.pattern.mean - self.origin
 
     def size(self, value: Array) -> Array:
-        parts = [fixed + share * np.abs(value) for fixed, share in self.terms]
+        parts = [fixed + share * np.abs(value - self.zero) for fixed, share in self.terms]
         return np.asarray(np.linalg.norm(parts, axis=0))
 
     def about(self, value: float) -> Distribution:
@@ -49,12 +50,13 @@ class Tolerance:
 
 
 def read_tolerance(
-    table: Mapping[str, Any], unit: str | None, in_shares: bool = False
+    table: Mapping[str, Any], unit: str | None, written: str | None = None
 ) -> Tolerance:
     """A departure from some value: a data sheet's statement, or a distribution about 0.
 
     Args:
-        in_shares: The value is itself in % or ppm, so a bare "2 %" is a size and no share of it.
+        written: The unit that the value is written in, if there is a value. A share of a reading
+            in degC counts from 0 degC, and beside a value in %, a bare "2 %" is a size.
     """
     if not is_statement(table):
         return Tolerance(distribution(table, unit, deviation=True))
@@ -66,10 +68,16 @@ def read_tolerance(
     key, entries = stated[0], table[stated[0]]
     with located(key):
         listed = entries if isinstance(entries, list | tuple) else [entries]
-        terms = tuple(_term(entry, table, unit, in_shares) for entry in listed)
+        terms = tuple(_term(entry, table, unit, written in SHARES) for entry in listed)
         if not any(any(term) for term in terms):
             raise InputError("must be above 0. Give a fixed input as a plain value.")
-    return Tolerance(_pattern(key, table, several=len(terms) > 1), terms=terms)
+    if "zero" in table:
+        zero = parse_quantity(table["zero"], unit)
+    elif unit == "K" and written is None and any(share for _, share in terms):
+        raise InputError('a share of a temperature needs its scale. Add zero = "0 degC", or "0 K".')
+    else:
+        zero = to_si(0.0, written, None) if written else 0.0
+    return Tolerance(_pattern(key, table, several=len(terms) > 1), terms=terms, zero=zero)
 
 
 def is_statement(table: Mapping[str, Any]) -> bool:

@@ -1,6 +1,7 @@
 """Propagate distributions by Monte Carlo (JCGM 101), and apart from it, a network's dropout."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -116,16 +117,20 @@ class Simulation:
                 columns[name] = np.empty(size)
                 columns[name][: len(old)] = old
         steps = iter(progress(range(self.count, total, self._block), "Monte Carlo"))
-        while self.count < total:
-            next(steps, None)
-            x = take(next(self._blocks), slice(total - self.count))
-            given = {name: column for name, column in x.items() if name != NOISE}
-            found = x | evaluate_all(self.model, given, self.outputs, "Monte Carlo").columns
-            rows = slice(self.count, self.count + row_count(x))
-            for columns, source in ((self.values, found), (self._inputs, x)):
-                for name, column in columns.items():
-                    column[rows] = source[name][: len(column[rows])]
-            self.count = rows.stop
+        with ThreadPoolExecutor(1) as helper:  # draws the next block while this one is evaluated
+            coming = helper.submit(next, self._blocks)
+            while self.count < total:
+                next(steps, None)
+                x = take(coming.result(), slice(total - self.count))
+                rows = slice(self.count, self.count + row_count(x))
+                if rows.stop < total:
+                    coming = helper.submit(next, self._blocks)
+                given = {name: column for name, column in x.items() if name != NOISE}
+                found = x | evaluate_all(self.model, given, self.outputs, "Monte Carlo").columns
+                for columns, source in ((self.values, found), (self._inputs, x)):
+                    for name, column in columns.items():
+                        column[rows] = source[name][: len(column[rows])]
+                self.count = rows.stop
 
     def samples(self, outputs: list[str]) -> Columns:
         """The random inputs and these outputs: all rows, or as many as KEPT_VALUES allows."""

@@ -78,10 +78,7 @@ class DerivedModel(Model):
 
     def resolve(self, inputs: Inputs | None) -> Columns:
         """Every input, with the formulas and the base's defaults applied."""
-        values = self.complete(inputs)
-        for name, formula in self._before.items():
-            values[name] = formula(values)
-        return values | self.base.complete(self._for_base(values))
+        return self._resolved(self.complete(inputs))
 
     def base_inputs(self, inputs: Inputs | None) -> Columns:
         """What the base is given for these inputs."""
@@ -123,7 +120,7 @@ class DerivedModel(Model):
         return self.base.card
 
     def _compute(self, x: Columns, outputs: list[str]) -> Columns:
-        values, found = self.resolve(x), {}
+        values, found = self._resolved(x), {}
         if sources := self.sources(outputs):
             # The envelope was applied by our own `evaluate`, from the base's limits.
             found = self.base.evaluate(
@@ -132,7 +129,7 @@ class DerivedModel(Model):
         return self.from_sources(values, found, outputs)
 
     def _derived_limits(self, x: Columns, outputs: list[str]) -> list[Limit]:
-        limits = self.base.limits(self.base_inputs(x), self.sources(outputs))
+        limits = self.base.limits(self._for_base(self._resolved(x)), self.sources(outputs))
         return [limit for limit in limits if limit.name not in self.inputs]
 
     def _select(self, outputs: Iterable[str] | None, x: Columns) -> list[str]:
@@ -164,6 +161,12 @@ class DerivedModel(Model):
 
     def _chunk_rows(self, outputs: list[str]) -> int:
         return self.base._chunk_rows(self.sources(outputs))
+
+    def _resolved(self, x: Columns) -> Columns:
+        values = dict(x)
+        for name, formula in self._before.items():
+            values[name] = formula(values)
+        return values | self.base.complete(self._for_base(values))
 
     def _for_base(self, values: Columns) -> Columns:
         return {name: column for name, column in values.items() if name in self.base.inputs}
