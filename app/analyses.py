@@ -7,7 +7,7 @@ from sensorforge.app.formatting import scale_for
 from sensorforge.app.plan import SAMPLES, Plan
 from sensorforge.app.study import Budget, MonteCarlo
 from sensorforge.arrays import Columns
-from sensorforge.errors import located
+from sensorforge.errors import InputError, located
 from sensorforge.uq.budget import Settings, budgets
 from sensorforge.uq.chaos import chaos
 from sensorforge.uq.inputs import UncertainInputs
@@ -39,9 +39,10 @@ def propagate(plan: Plan, inputs: UncertainInputs) -> Findings:
         study.budget or Budget.model_construct(),
         study.monte_carlo or MonteCarlo.model_construct(),
     )
+    count = run.samples or (None if study.budget else SAMPLES)
     settings = Settings(
-        run.samples or (None if study.budget else SAMPLES),
-        run.sampling,
+        count,
+        run.sampling or ("random" if count else "sobol"),
         table.coverage or COVERAGE,
         table.k,
         table.digits,
@@ -56,11 +57,16 @@ def analyse(plan: Plan, inputs: UncertainInputs) -> Findings:
     """Every analysis that the study asks for."""
     study, model, seed, found = plan.study, plan.model, plan.study.seed, propagate(plan, inputs)
     scalars, fields = _chosen(plan, "budget", "monte_carlo")
+    if not inputs.random and (fields or study.analyses.keys() - {"budget", "monte_carlo"}):
+        raise InputError("nothing varies: every uncertainty is a share of a reading of 0.")
     if scalars and model.has_dropout:
         spreads = dropout_spread(model, inputs.nominal, scalars, seed)
         found.data["dropout"] = {name: asdict(spread) for name, spread in spreads.items()}
     if study.monte_carlo and fields:
-        count, how = study.monte_carlo.samples or FIELD_SAMPLES, study.monte_carlo.sampling
+        count, how = (
+            study.monte_carlo.samples or FIELD_SAMPLES,
+            study.monte_carlo.sampling or "random",
+        )
         found.maps = field_statistics(model, inputs, fields, count, how, seed)
     if study.sobol:
         with located("[sobol]"):

@@ -4,18 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from sensorforge.app.setting import base_model
 from sensorforge.app.study import Study
-from sensorforge.app.study_inputs import with_value
+from sensorforge.app.study_inputs import with_value, written_unit
 from sensorforge.app.tables import Column, Table, read_number, read_table
 from sensorforge.app.tabulate import as_text, input_columns
 from sensorforge.errors import InputError, SensorforgeError, located
 from sensorforge.specs import Input
-from sensorforge.units import recased
+from sensorforge.units import dimensions, recased, si_name, to_si
 from sensorforge.uq.datasheet import expand
 
 MAX_CASES = 100_000
@@ -52,19 +52,8 @@ def from_table(
 
     These keep no samples, which for hundreds of cases would fill gigabytes.
     """
-    specs = {**dict.fromkeys(study.inputs, Input()), **base_model(study, study.inputs).inputs}
-    specs |= {
-        f"{point}.{n}": specs.get(n, Input())
-        for point, given in study.points.items()
-        for n in given
-    }
+    specs = _specs(study)
     moving = {name for given in study.points.values() for name in given}
-    specs |= {name: Input() for name in moving - specs.keys()}
-    for name, entry in study.inputs.items():
-        specs |= {
-            f"{name}.{key}": Input()
-            for key in (expand(entry) if isinstance(expand(entry), dict) else ())
-        }
     table = read_table(path, {name.lower() for name in specs}.__contains__)
     if table is None:
         raise InputError(f"{path}: no column is named for an input: {', '.join(specs)}.")
@@ -102,6 +91,23 @@ def from_table(
         return _distinct(cases)
 
 
+def _specs(study: Study) -> dict[str, Input]:
+    """What a column may be named. Where the model declares no unit, the study's own entry does."""
+    specs, entries = dict(base_model(study, study.inputs).inputs), dict(study.inputs)
+    for point, given in study.points.items():
+        entries |= given | {f"{point}.{name}": value for name, value in given.items()}
+        specs |= {f"{point}.{name}": specs[name] for name in given if name in specs}
+    for name, entry in study.inputs.items():
+        keys = expand(entry) if isinstance(expand(entry), dict) else {}
+        entries |= {f"{name}.{key}": value for key, value in keys.items()}
+    for name, entry in entries.items():
+        spec = specs.setdefault(name, Input())
+        if spec.unit is None and not spec.choices and not isinstance(spec.default, str):
+            unit = written_unit(expand(entry))
+            specs[name] = replace(spec, unit=unit and si_name(dimensions(unit)))
+    return specs
+
+
 def _cell(table: Table, column: Column, row: int, mark: str, stated: bool, spec: Input) -> Any:
     """One cell as a study would give it: a number with its column's unit, or else text."""
     cell = column.cells[row]
@@ -116,7 +122,11 @@ def _cell(table: Table, column: Column, row: int, mark: str, stated: bool, spec:
         number = Table([alone], [0], table.separator).numbers(alone, mark, stated, None).item()
     except InputError as error:
         raise InputError(str(error).removeprefix("line 0: ")) from None
-    return f"{number!r} {recased(column.unit, spec.unit)}" if column.unit else number
+    if not column.unit:
+        return number
+    with located(f"column '{column.heading}'"):
+        to_si(number, unit := recased(column.unit, spec.unit), spec.unit)
+    return f"{number!r} {unit}"
 
 
 def _with_cells(keys: dict[str, Any], cells: dict[str, Any]) -> dict[str, Any]:

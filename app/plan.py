@@ -92,13 +92,17 @@ def make_plan(study: Study) -> Plan:
         with located("[budget]"):
             tolerances = {text: formulas.add_tolerance(text) for text in study.budget.tolerances}
     model: Model = formulas.forward
-    if section_ := study.measurement:
+    if measured := study.measurement:
         with located("[measurement]"):
-            analysed["measurement"] = formulas.add_plain([section_.quantity, *section_.outputs])
-            model = InvertedModel(formulas.forward, section_.quantity, section_.reading)
-            if section_.quantity in inputs.tolerances:
+            analysed["measurement"] = formulas.add_plain([measured.quantity, *measured.outputs])
+            model = InvertedModel(formulas.forward, measured.quantity, measured.reading)
+            if measured.reading not in setting.entries and not measured.table:
                 raise InputError(
-                    f"{section_.quantity} is what is measured, so give it a plain value."
+                    f"give {measured.reading} in [inputs]: its value, its uncertainty or both."
+                )
+            if measured.quantity in inputs.tolerances:
+                raise InputError(
+                    f"{measured.quantity} is what is measured, so give it a plain value."
                 )
     scatter = Scatter(model, inputs.values, inputs.tolerances, setting.correlations)
     scatter.patterns().check_correlations()

@@ -111,7 +111,12 @@ def _execute(plan: Plan) -> StudyResult:
         data["checks"] = data["estimates"].pop("checks")
     if points:
         data["points"] = states
-    given = {*plan.setting.entries, *plan.setting.tabulated, *(design if study.calibration else ())}
+    given = {
+        *plan.setting.entries,
+        *plan.setting.tabulated,
+        *design,
+        *plan.analysed.get("measurement", [])[:1],
+    }
     data["defaults"] = [name for name in plan.forward.base.inputs if name not in given]
     priors = plan.at({}).inputs() if study.calibration else inputs
     data["uncertain_inputs"] = {name: dist.table for name, dist in priors.random.items()}

@@ -50,7 +50,7 @@ class Analysis(Section):
 
 class MonteCarlo(Analysis):
     samples: int | None = Field(None, ge=20, le=MAX_SAMPLES)
-    sampling: Literal["random", "latin", "sobol"] = "random"
+    sampling: Literal["random", "latin", "sobol"] | None = None
 
 
 class Budget(Analysis):

@@ -55,7 +55,7 @@ class StudyInputs:
             _only(entry, "expr")
             self.formulas[name] = str(entry["expr"])
             return
-        written = None if spec.choices or isinstance(spec.default, str) else _written_unit(entry)
+        written = None if spec.choices or isinstance(spec.default, str) else written_unit(entry)
         if isinstance(entry, Mapping) and "readings" in entry:
             _require_numeric(spec)
             self.readings[name], written = _readings(name, entry, spec.unit, read_column)
@@ -176,7 +176,7 @@ def _readings(
     if not isinstance(listed, list | tuple | np.ndarray):
         raise InputError(f"readings must be a list, or the name of a table; got {listed!r}")
     texts = [f"{reading} {entry.get('unit', '')}" for reading in listed]
-    written = _written_unit(texts) or ""
+    written = written_unit(texts) or ""
     if written and not all(map(unit_of, texts)):
         raise InputError(f'give every reading a unit, or none and unit = "{written}"')
     unit = si_name(dimensions(written)) if unit is None and written else unit
@@ -218,7 +218,7 @@ def match_choice(text: str, choices: tuple[str, ...]) -> str:
     raise unknown_name("choice", text, choices)
 
 
-def _written_unit(entry: Any) -> str | None:
+def written_unit(entry: Any) -> str | None:
     """The first unit written in an entry. A share, as in "1 % of span", has none."""
     if isinstance(entry, Mapping):
         keys = sorted(
@@ -231,7 +231,7 @@ def _written_unit(entry: Any) -> str | None:
             part for key, part in zip(keys, parts, strict=True) if key not in ("readings", "column")
         ]
     if isinstance(entry, list | tuple):
-        return next((unit for item in entry if (unit := _written_unit(item))), None)
+        return next((unit for item in entry if (unit := written_unit(item))), None)
     unit = "" if isinstance(entry, str) and _is_label(entry) else unit_of(entry)
     if not unit or re.match(r"(%|ppm)\s*\w", unit):
         return None

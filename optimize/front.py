@@ -8,7 +8,7 @@ from sensorforge.arrays import Array, describe_row
 from sensorforge.errors import EnvelopeError, InfeasibleError, ModelError
 from sensorforge.optimize.problem import DesignProblem, Scores
 from sensorforge.optimize.search import Searched, search, violations
-from sensorforge.optimize.variables import NUDGE, Continuous
+from sensorforge.optimize.variables import Continuous
 from sensorforge.units import with_unit
 
 
@@ -100,7 +100,9 @@ def _binding(problem: DesignProblem, unit: Array, objectives: Array) -> list[lis
         broken = np.column_stack([scores.gaps, scores.excess]) > 0
         if isinstance(variable, Continuous):
             matters = (scores.objectives != before).any(axis=1).reshape(len(steps), -1).any(axis=0)
-            for row in np.flatnonzero(matters & (np.abs(unit[:, axis] - 0.5) > 0.5 - NUDGE)):
+            for row in np.flatnonzero(
+                matters & (np.abs(unit[:, axis] - 0.5) > 0.5 - variable.nudge(unit[:, axis]))
+            ):
                 side = "upper" if unit[row, axis] > 0.5 else "lower"
                 bounds[row].append(f"the {side} bound of {name}")
         else:  # a step to another choice is large, so it counts only if it would gain
@@ -141,6 +143,7 @@ def _nearest_miss(
         for limit, excess in zip(limits, scores.excess[row], strict=True)
         if excess > 0
     ]
+    others = f" Other designs had no value, as at {searched.failure}." if searched.failure else ""
     return InfeasibleError(
-        f"No feasible design. At the nearest miss, {design}: {'; '.join(misses)}."
+        f"No feasible design. At the nearest miss, {design}: {'; '.join(misses)}.{others}"
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sensorforge.arrays import Array
+from sensorforge.arrays import Array, describe_row
 from sensorforge.optimize.problem import DesignProblem, Scores
 from sensorforge.optimize.variables import Discrete
 from sensorforge.parallel import progress
@@ -25,6 +25,7 @@ class Searched:
     unit: Array
     scale: Array  # (c,) a typical size of each constraint's gap
     tally: Counter[str]  # designs "evaluated", "outside_envelope" and "failed"
+    failure: str  # the first design that failed, and why
 
 
 def violations(scores: Scores, scale: Array) -> Array:
@@ -50,8 +51,13 @@ def search(
     generations = generations or min(30 + 35 * size, 500) * (3 if single else 1)
     tally: Counter[str] = Counter(evaluated=0, outside_envelope=0, failed=0)
 
+    failure = ""
+
     def score(unit: Array) -> Scores:
+        nonlocal failure
         scores = problem.score(unit)
+        if not failure and scores.failed[row := int(np.argmax(scores.failed))]:
+            failure = f"{describe_row(problem.chosen(unit), row)}: {scores.reasons[row]}"
         outside, failed = int((scores.excess > 0).any(axis=1).sum()), int(scores.failed.sum())
         tally.update(evaluated=len(unit), outside_envelope=outside, failed=failed)
         return scores
@@ -59,7 +65,7 @@ def search(
     levels = [v.positions() for v in problem.variables.values() if isinstance(v, Discrete)]
     if len(levels) == size and math.prod(map(len, levels)) <= population * generations:
         every = np.array(list(itertools.product(*levels)))
-        return Searched(every, _typical(score(every).gaps), tally)
+        return Searched(every, _typical(score(every).gaps), tally, failure)
 
     from pymoo.algorithms.moo.nsga2 import NSGA2  # slow to import
     from pymoo.algorithms.soo.nonconvex.de import DE
@@ -86,7 +92,7 @@ def search(
         algorithm.tell(infills=offspring)
         if single and generation > 20 and _settled(algorithm.pop, problem.model.rounding):
             break
-    return Searched(algorithm.pop.get("X"), np.asarray(scale), tally)
+    return Searched(algorithm.pop.get("X"), np.asarray(scale), tally, failure)
 
 
 def _settled(population: Any, rounding: float) -> bool:

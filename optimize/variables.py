@@ -21,7 +21,12 @@ class Continuous:
         return np.asarray((1 - unit) * self.low + unit * self.high)
 
     def neighbours(self, unit: Array) -> list[Array]:
-        return [np.clip(unit + step, 0, 1) for step in (-NUDGE, NUDGE)]
+        return [np.clip(unit + side * self.nudge(unit), 0, 1) for side in (-1, 1)]
+
+    def nudge(self, unit: Array) -> Array:
+        """A small step from each position: of the range, or of a positive value if that is less."""
+        size = self.decode(unit) if self.low > 0 else np.inf
+        return np.asarray(NUDGE * np.minimum(size / (self.high - self.low), 1))
 
 
 @dataclass(frozen=True)

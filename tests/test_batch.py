@@ -69,7 +69,7 @@ def test_a_rerun_does_only_what_is_missing_or_changed(batch, tmp_path):
         ("tag,load,gian\nA,1,2", "Did you mean 'gain'"),
         ("tag,load\nA,1\na,2", "would share a folder"),
         ("tag,size\nA,1", "no column is named for an input"),
-        ("tag,load [mm]\nA,1", "wrong unit"),
+        ("tag,load [mm]\nA,1", "column 'load [mm]': wrong unit"),
         ("tag,load,gain\nA,1,", "'gain' is empty"),
     ],
 )

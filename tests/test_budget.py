@@ -197,7 +197,10 @@ def test_more_digits_take_more_samples_and_few_samples_decide_nothing():
     def budget(**tables):
         return run(total, {"a": normal(0, 4)}, **tables)["budget"]["y"]
 
-    counts = [budget(budget={"digits": digits})["monte_carlo"]["samples"] for digits in (1, 2)]
+    counts = [
+        budget(budget={"digits": d}, monte_carlo={"sampling": "random"})["monte_carlo"]["samples"]
+        for d in (1, 2)
+    ]
     assert counts[0] < counts[1]
     rough = budget(budget={}, monte_carlo={"samples": 500})
     assert rough["validation"]["agrees"] is None and not rough["stable"]

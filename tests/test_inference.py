@@ -197,3 +197,15 @@ def test_any_monotonic_reading_is_inverted(formula):
     section = {"quantity": "x", "reading": "y", "table": {"y": y}}
     found = run(None, {"x": 5}, outputs={"y": formula}, measurement=section).estimates
     np.testing.assert_allclose(found["x"], x, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "message"),
+    [
+        ({"density": normal(998, 1)}, "give dp in"),
+        ({"dp": 2e4, "velocity": normal(1, 0.1)}, "give it a plain value"),
+    ],
+)
+def test_a_measurement_that_would_show_no_uncertainty_is_refused(inputs, message):
+    with pytest.raises(sf.InputError, match=message):
+        run("orifice", inputs, measurement={"quantity": "velocity", "reading": "dp"}, budget={})

@@ -171,3 +171,19 @@ def test_points_may_be_readings_and_a_search_may_need_no_statistic():
         lambda gain, x: {"y": gain * x}, inputs, tables, minimize="gain", constraints="x <= 3"
     )
     assert found["variables"]["gain"] == pytest.approx(4, abs=1e-4)
+
+
+def test_a_wide_range_does_not_make_a_far_constraint_bind():
+    found = best(same, {"x": {"design": [1, 1000]}}, maximize="y", constraints=["y <= 2", "y <= 3"])
+    assert found["binding"] == ["y <= 2"]
+
+
+def test_an_infeasible_search_says_why_other_designs_had_no_value():
+    with pytest.raises(sf.InfeasibleError, match=r"had no value, as at x = .* samples have no"):
+        best(
+            lambda x: {"y": np.sqrt(x - 4)},
+            PART,
+            minimize="std(y)",
+            constraints="x <= 4.5",
+            generations=8,
+        )
