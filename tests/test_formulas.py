@@ -170,3 +170,24 @@ def test_the_flow_through_the_bore_and_a_point_in_the_plate(orifice):
 def test_formulas_that_depend_on_themselves_are_refused(orifice):
     with pytest.raises(InputError, match="depend on themselves"):
         DerivedModel(orifice, {}, {}).with_formulas({"a": "b + 1", "b": "a"})
+
+
+def test_complex_fields_and_angles_in_formulas():
+    known = {"p": Output("Pa", (3,), grid_axes=1, is_complex=True)}
+    known["phase"] = Output("rad", (2,), is_angle=True)
+    values = {"p": np.array([[3 + 4j, 1j, -3 + 1j]]), "phase": np.array([[3.0, -3.0]])}
+    expected = {
+        "max(abs(p))": 5,
+        "min(real(p)) + max(imag(p))": 1,
+        "angle(mean(p))": np.pi / 2,
+        "phase[1] - phase[0]": 2 * np.pi - 6,
+        "abs(mean(phase))": np.pi,
+        "wrap(2 * phase[0])": 6 - 2 * np.pi,
+        "atan2(-1 m, -1 m)": -0.75 * np.pi,
+    }
+    assert {text: parse(text, known)(values)[0] for text in expected} == pytest.approx(expected)
+    assert parse("-phase[0] + 10 deg", known).spec.is_angle
+    assert parse_constraint("phase[0] <= -3", known)[0](values) == 6  # a gap is never wrapped
+    for text in ("max(p)", "mean(p)", "min(p, 1 Pa)"):
+        with pytest.raises(InputError, match="abs, angle, real or imag"):
+            parse(text, known)

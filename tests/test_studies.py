@@ -206,3 +206,8 @@ def test_listing_models_needs_no_torch_and_shows_the_baseline():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert "40 to 1e+06" in listing.stdout and "baseline: a constant cd_cfd" in listing.stdout
+
+
+def test_a_placement_shares_its_study_with_no_other_analysis():
+    with pytest.raises(sf.InputError, match=r"cannot share a study with \[sobol\]"):
+        sf.Study(model="wake", placement={"sensors": [8]}, sobol={})
