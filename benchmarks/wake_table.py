@@ -15,7 +15,7 @@ import numpy as np
 from sensorforge.app.placement.rules import home_entries
 from sensorforge.arrays import Columns
 from sensorforge.assets.wake import training
-from sensorforge.assets.wake.training import DOMAIN, Recipe, flat
+from sensorforge.assets.wake.training import DOMAIN, flat
 from sensorforge.physics.wake import cases
 from sensorforge.physics.wake.layouts import paper_layouts
 from sensorforge.surrogates.flrnet.perceptual import inception
@@ -29,11 +29,9 @@ LAYOUTS = {name: home_entries(DOMAIN, at, None) for name, at in paper_layouts().
 BASELINE_STEPS = Steps(6000, 128, 2e-3)
 TUNING = [(0.0, 0.01), (0.0, 0.3), (0.02, 0.1), (0.08, 0.1)]  # noise in m/s, and weight decay
 NUGGETS = (1e-4, 1e-3, 1e-2, 0.1)
-VARIANT = Recipe(
-    Design(Attention(), Autoencoder((64, 128, 160), patch=4), (4, 3, 64)),
-    Plan(Steps(2000, 64, 1e-3), Steps(2500, 64, 1e-3)),
-    shift=0,
-    gain=0,
+SLIM, PLAN = (
+    Autoencoder((64, 128, 160), patch=4),
+    Plan(Steps(1500, 64, 1e-3), Steps(2500, 64, 1e-3)),
 )
 
 
@@ -56,7 +54,7 @@ def report(label: str, models: dict[str, Reconstructor], test: Columns) -> None:
 
 def baselines(label: str, taught: Columns, validation: Columns, test: Columns) -> None:
     """Tuned on the validation cases: the perceptrons with 16 sensors, the linear by layout."""
-    subject, prior = training.subject_of(taught), training.fit_prior(taught, 256)
+    subject, prior = training.subject_of(taught), training.fit_prior(taught)
     linear = [LinearReconstructor(subject, prior.with_nugget(share)) for share in NUGGETS]
     best = {n: min(linear, key=lambda model, n=n: error(model, validation, n)) for n in LAYOUTS}
     report(f"linear, {label}", dict(best), test)
@@ -78,11 +76,9 @@ def variants(taught: Columns, validation: Columns, test: Columns, weights: Path 
     """The paper's two stages and sensor encoder, with a slimmer autoencoder, for any layout."""
     prior, features = training.fit_prior(taught), inception(weights)
     for name in ("Std", "F", "P", "FP"):
-        assert VARIANT.design.autoencoder
-        codec = replace(VARIANT.design.autoencoder, frequencies=4 * ("F" in name))
-        plan = replace(VARIANT.plan, perceptual_weight=2**-15 * ("P" in name))
-        recipe = replace(VARIANT, design=replace(VARIANT.design, autoencoder=codec), plan=plan)
-        model = training.train(recipe, prior, taught, validation, features=features)
+        design = Design(Attention(), replace(SLIM, frequencies=4 * ("F" in name)), (4, 3, 64))
+        plan = replace(PLAN, perceptual_weight=2**-15 * ("P" in name))
+        model = training.train(design, plan, prior, taught, validation, features=features)
         report(f"FLRNet-{name}", dict.fromkeys(LAYOUTS, model), test)
 
 
@@ -100,6 +96,6 @@ if __name__ == "__main__":
     if "baselines" in options.parts:
         baselines("the paper's cases", paper, *held_out)
         every = cases.snapshots(cases.shipped_training(), options.work / "runs").arrays
-        baselines("all cases", every, *held_out)
+        baselines("all cases", training.with_mirrors(every), *held_out)
     if "variants" in options.parts:
         variants(paper, *held_out, options.inception)

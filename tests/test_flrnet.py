@@ -13,6 +13,7 @@ from sensorforge.surrogates.flrnet.examples import Examples
 from sensorforge.surrogates.flrnet.inference import new_network, weights_of
 from sensorforge.surrogates.flrnet.perceptual import inception, perceptual_distance
 from sensorforge.surrogates.flrnet.settings import (
+    Analogue,
     Attention,
     Autoencoder,
     Design,
@@ -31,9 +32,12 @@ PHASES = np.random.default_rng(0).uniform(0, 7, (160, 1))
 FIELDS = np.where(MASK.ravel(), np.exp(np.cos(DOMAIN.points[:, 0] / 2 - PHASES)), np.nan)
 PRIOR = decompose(FIELDS[:120], 8).with_nugget(1e-3)
 DESIGN = Design(
-    Attention(32, 2, 1, 1, query_per_cell=True, linear_start=True, dropout=0.05),
+    Attention(32, 2, 1, 1, query_per_cell=True, dropout=0.05),
     Autoencoder((16, 16), latent=4, patch=2),
     counts=(1, 1, 8),
+    linear_start=True,
+    analogues=(Analogue(3, 0.02, 0.5), Analogue(3, 1)),
+    stored=120,
 )
 PLAN = Plan(*[Steps(n, 16, 5e-3) for n in (80, 60, 80)], readings=Readings((3, 8), (0.01, 0.1)))
 
@@ -46,7 +50,9 @@ def few_checks(monkeypatch):
 
 def trained(design=DESIGN, plan=PLAN, device="cpu", **options):
     network, sites = new_network(DOMAIN, PRIOR, design, device), DOMAIN.points[None, DOMAIN.known]
-    parts = (Examples(fields, DOMAIN.stencil(sites)) for fields in (FIELDS[:120], FIELDS[120:140]))
+    sites, cases = DOMAIN.stencil(sites), np.arange(120.0) if design.stored else None
+    network.bank.copy_(torch.tensor(PRIOR.coefficients(FIELDS[:120])[: design.stored]))
+    parts = Examples(FIELDS[:120], sites, cases=cases), Examples(FIELDS[120:140], sites)
     stages.train_flrnet(network, PRIOR.mean, *parts, plan, **options)
     return weights_of(network)
 
@@ -64,7 +70,7 @@ def test_the_default_sizes_are_the_papers():
     np.testing.assert_allclose(counts, [1.31e6, 1.88e6], rtol=0.01)
     with torch.no_grad():
         code, _ = parts[0](torch.zeros(1, 128, 256, 1))
-        assert code.shape == (1, 4 * 8, 8) and parts[1](code)[0].shape == (1, 128, 256, 1)
+        assert code.shape == (1, 4 * 8, 8) and parts[1](code, None)[0].shape == (1, 128, 256, 1)
 
 
 def test_fourier_features_act_as_if_joined_to_the_input():
@@ -95,7 +101,7 @@ def test_the_four_variants_are_settings_and_each_changes_the_result():
     found = set()
     for fourier, perceptual in np.ndindex(2, 2):
         codec = replace(DESIGN.autoencoder, frequencies=4 * fourier)
-        design = replace(DESIGN, attention=Attention(16), autoencoder=codec)
+        design = Design(Attention(16), codec, DESIGN.counts)
         plan = replace(brief(2), joint=Steps(0), perceptual_weight=0.1 * perceptual)
         weights = trained(design, plan, features=features)
         assert any("place" in name for name in weights) == bool(fourier)

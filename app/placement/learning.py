@@ -10,7 +10,7 @@ from sensorforge.surrogates.flrnet.settings import Attention, Design, Steps
 from sensorforge.surrogates.reconstruction.linear import LinearReconstructor
 from sensorforge.surrogates.reconstruction.neural import NeuralReconstructor
 
-ATTENTION = Attention(64, 4, 1, 1, linear_start=True, dropout=0.0)
+ATTENTION = Attention(64, 4, 1, 1, dropout=0.0)
 BATCH, MOST_STEPS = 64, 6000
 
 
@@ -24,7 +24,7 @@ def learn_flrnet(
 ) -> NeuralReconstructor:
     """A residual on `linear`. `rows` are those to learn from, and those that say when to stop."""
     subject, prior = linear.subject, linear.prior
-    design = Design(ATTENTION, None, (1, 0, len(layout)), entries=tuple(layout.tolist()))
+    design = Design(ATTENTION, None, (1, 0, len(layout)), True, entries=tuple(layout.tolist()))
     network = new_network(subject.domain, prior, design, "auto", seed)
     readings = fields[:, layout] - prior.mean[layout]
     coefficients = prior.coefficients(fields, subject.scale)

@@ -1,19 +1,20 @@
 """The wake network's sizes, and how it is trained."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from torch import nn
+import torch
 
 from sensorforge.arrays import Array, Columns
-from sensorforge.assets.wake.augment import SETTLED, Augment
 from sensorforge.domain import Domain
+from sensorforge.physics.wake.cases import GAP
 from sensorforge.physics.wake.layouts import site_families
 from sensorforge.physics.wake.solver import FLUID, X, Y
 from sensorforge.surrogates.flrnet.examples import Examples
 from sensorforge.surrogates.flrnet.inference import new_network, weights_of
 from sensorforge.surrogates.flrnet.settings import (
+    Analogue,
     Attention,
     Autoencoder,
     Design,
@@ -27,39 +28,44 @@ from sensorforge.surrogates.reconstruction.prior import Prior, decompose
 from sensorforge.surrogates.reconstruction.subject import Subject
 
 DOMAIN = Domain({"y": Y, "x": X}, FLUID)
-MODES, NUGGET = 128, 0.003
-MODE_STEP = 2.0**-11  # m/s; rounding the modes to it makes the file a quarter the size
+MODES, NUGGET = 256, 0.003
+STEP = 2.0**-11  # m/s; rounding the modes and the stored snapshots to it quarters the file
+SETTLED = 2.5  # s. Until then the cylinder's spin has set the wake's side.
 REGULAR_SHARE = 0.45  # of training draws, from Re 1,000 or below
 
-
-@dataclass(frozen=True)
-class Recipe:
-    design: Design
-    plan: Plan
-    shift: float = 0.03
-    gain: float = 0.08
-
-
-SHIPPED = Recipe(
-    Design(
-        Attention(192, 6, 3, 3, query_per_cell=True, linear_start=True, dropout=0.02),
-        Autoencoder((64, 128, 160), latent=32, patch=4),
-        counts=(4, 3, 64),
-        most_noise=0.6,
+DESIGN = Design(
+    Attention(128, 4, 2, 2, query_per_cell=True, dropout=0.02),
+    Autoencoder((64, 96, 128), latent=32, patch=4),
+    counts=(4, 3, 64),
+    linear_start=True,
+    analogues=(
+        Analogue(3, 0.02, 0.62),
+        Analogue(3, 0.02, 0.35),
+        Analogue(3, 0.02, 0.9),
+        Analogue(2.5, 1),
     ),
-    Plan(
-        autoencoder=Steps(3000, 128, 1e-3, 0.01),
-        sensors=Steps(2000, 256, 1e-3, 0.05),
-        joint=Steps(20_000, 256, 1e-3, 0.05),
-        kl_weight=1e-6,
-        readings=Readings(noise=(0.01, 2.2)),
-    ),
+    most_noise=0.6,
+)
+PLAN = Plan(
+    autoencoder=Steps(1000, 128, 1e-3, 0.01),
+    sensors=Steps(500, 256, 1e-3, 0.05),
+    joint=Steps(20_000, 256, 1e-3, 0.05),
+    kl_weight=1e-6,
+    readings=Readings(noise=(0.01, 2.2)),
 )
 
 
 def flat(data: Columns) -> Array:
     """(n, m) speeds."""
     return data["speed_field"].reshape(len(data["time"]), -1)
+
+
+def with_mirrors(data: Columns) -> Columns:
+    """The snapshots, and the settled ones' mirror images, which are solutions too."""
+    settled = data["time"] > SETTLED
+    mirrored = {name: data[name][settled] for name in ("reynolds", "time", "speed_field")}
+    mirrored["speed_field"] = mirrored["speed_field"][:, ::-1]
+    return {name: np.concatenate([data[name], values]) for name, values in mirrored.items()}
 
 
 def subject_of(data: Columns) -> Subject:
@@ -73,34 +79,37 @@ def chances(data: Columns) -> Array:
     return np.where(regular, REGULAR_SHARE / regular.sum(), (1 - REGULAR_SHARE) / np.sum(~regular))
 
 
-def fit_prior(data: Columns, modes: int = MODES) -> Prior:
-    """The modes of up to about 5,000 snapshots, every other settled one mirrored."""
-    rows = np.arange(0, len(data["time"]), len(data["time"]) // 5000 * 2 + 1)
-    fields = data["speed_field"][rows]
-    mirrored = (data["time"][rows] > SETTLED) & (np.arange(len(rows)) % 2 == 1)
-    fields[mirrored] = fields[mirrored, ::-1]
-    prior = decompose(fields.reshape(len(rows), -1), modes).with_nugget(NUGGET)
-    return replace(prior, modes=np.round(prior.modes / MODE_STEP) * MODE_STEP)
+def fit_prior(data: Columns) -> Prior:
+    """The modes of up to 8,000 snapshots."""
+    count = len(data["time"])
+    rows = np.random.default_rng(0).choice(count, min(count, 8000), False, chances(data))
+    return decompose(flat(data)[rows], MODES).with_nugget(NUGGET)
 
 
 def train(
-    recipe: Recipe,
+    design: Design,
+    plan: Plan,
     prior: Prior,
     training: Columns,
     validation: Columns,
     work: Path | None = None,
-    features: nn.Module | None = None,
+    features: torch.nn.Module | None = None,
 ) -> NeuralReconstructor:
     """A trained network, not yet calibrated. Its weights are rounded to float16."""
-    network = new_network(DOMAIN, prior, recipe.design, "auto", recipe.plan.seed)
-    warp = network.modes.device, recipe.shift, recipe.gain
-    augment = Augment(training["reynolds"], training["time"], *warp)
-    sites = DOMAIN.stencil(site_families(recipe.plan.seed))
-    examples = Examples(flat(training), sites, chances(training), augment)
+    fields = flat(training)[: None if design.analogues else 1]
+    step = 2.0 ** np.floor(np.log2(STEP / np.sqrt(prior.energy)))
+    bank = (np.round(prior.coefficients(fields) / step) * step)[: None if design.analogues else 0]
+    design = replace(design, stored=len(bank))
+    prior = replace(prior, modes=np.round(prior.modes / STEP) * STEP)
+    network = new_network(DOMAIN, prior, design, "auto", plan.seed)
+    network.bank.copy_(torch.from_numpy(bank))
+    sites = DOMAIN.stencil(site_families(plan.seed))
+    cases = np.log(training["reynolds"]) / GAP if design.analogues else None
+    examples = Examples(flat(training), sites, chances(training), cases)
     held_out = Examples(flat(validation), sites)
-    errors = train_flrnet(network, prior.mean, examples, held_out, recipe.plan, work, features)
+    errors = train_flrnet(network, prior.mean, examples, held_out, plan, work, features)
     weights = {name: value.astype(np.float16) for name, value in weights_of(network).items()}
-    model = NeuralReconstructor(subject_of(training), prior, recipe.design, weights)
+    model = NeuralReconstructor(subject_of(training), prior, design, weights)
     model.name = "wake"
     model.facts["provenance"] = {
         "training_cases": len(np.unique(training["reynolds"])),

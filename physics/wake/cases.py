@@ -23,6 +23,8 @@ PAPER_TRAINING = (
     *(2000, 4000, 5000, 6000, 7000, 9000, 10_000),
 )
 """The paper's 31. It prints those from 800 up; the others are spread over its range."""
+ADDED_SLOW = (14, 27, 33, 45, 128)
+"""Where the paper's cases leave the widest gaps between unlike flows."""
 VALIDATION = (25, 65, 155, 280, 625, 1150, 3400, 7400)
 CALIBRATION = (35, 55, 110, 325, 525, 875, 1600, 2600, 4500, 8600)
 
@@ -40,7 +42,7 @@ def added_training(count: int) -> list[int]:
 
 def shipped_training() -> list[int]:
     """The cases that the bundled model learns from."""
-    return [*PAPER_TRAINING, *added_training(ADDED)]
+    return [*PAPER_TRAINING, *ADDED_SLOW, *added_training(ADDED)]
 
 
 def snapshots(reynolds: Sequence[int], cache: Path, stride: int = 1) -> hdf5.Contents:

@@ -26,6 +26,8 @@ class Block(nn.Module):
         seen = own if others is None else torch.cat([own, others], dim=1)
         parts = (self.query(own), *self.key_value(seen).chunk(2, -1))
         query, key, value = (p.unflatten(-1, (self.heads, -1)).transpose(1, 2) for p in parts)
+        # Unit keys and queries bound the logits, whose growth otherwise ends training in NaN.
+        query, key = (functional.rms_norm(p, p.shape[-1:]).to(value.dtype) for p in (query, key))
         found = functional.scaled_dot_product_attention(query, key, value, live[:, None, None])
         x = x + self.drop(self.mix(found.transpose(1, 2).flatten(2)))
         out: Tensor = x + self.drop(self.feed(x))
@@ -36,7 +38,7 @@ class SensorEncoder(nn.Module):
     """Gives the mean and log-variance of a latent code of `cells` x `channels`."""
 
     def __init__(
-        self, features: int, modes: int, cells: int, channels: int, sizes: Attention
+        self, features: int, context: int, cells: int, channels: int, sizes: Attention
     ) -> None:
         super().__init__()
         width, queries = sizes.width, cells if sizes.query_per_cell else 1
@@ -46,40 +48,35 @@ class SensorEncoder(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.queries = nn.Parameter(0.5 * torch.randn(queries, width))
         self.pooling = nn.ModuleList(Block(sizes) for _ in range(sizes.pooling_blocks))
-        self.start = nn.Linear(modes, cells * channels) if sizes.linear_start else None
-        self.from_start = nn.Linear(share, width) if sizes.linear_start else None
+        self.context = nn.Linear(context * cells // queries, width) if context else None
         self.hidden = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU())
         self.drop, self.head = nn.Dropout(sizes.dropout), nn.Linear(4 * width, 2 * share)
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
     def forward(
-        self, tokens: Tensor, live: Tensor, linear: Tensor, gains: Tensor | None = None
+        self, tokens: Tensor, live: Tensor, context: Tensor, gains: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """Two (n, cells, channels) tensors.
 
         Args:
             tokens: (n, k, features), with `live` (n, k) booleans.
-            linear: (n, modes) coefficients of the linear estimate.
+            context: (n, cells, values): what is already known of each cell.
             gains: (4 x width,) a frozen dropout mask.
         """
-        exact = torch.autocast(tokens.device.type, enabled=False)  # readings need all their digits
-        with exact:
+        with torch.autocast(tokens.device.type, enabled=False):  # readings need all their digits
             x = self.embed(tokens)
         for block in self.blocks:
             x = block(x, live)
         x = self.norm(x)
         share = live / live.sum(dim=1, keepdim=True)
         pooled = self.queries + (x * share[..., None]).sum(dim=1, keepdim=True)
-        start: Tensor | float = 0.0
-        if self.start and self.from_start:
-            with exact:
-                start = self.start(linear).unflatten(1, (len(self.queries), -1))
-            pooled = pooled + self.from_start(start)
+        if self.context:
+            pooled = pooled + self.context(context.reshape(len(x), len(self.queries), -1))
         seen = functional.pad(live, (len(self.queries), 0), value=True)
         for block in self.pooling:
             pooled = block(pooled, seen, x)
         hidden = self.drop(self.hidden(pooled))
         mean, log_variance = self.head(hidden if gains is None else hidden * gains).chunk(2, -1)
         shape = (-1, *self.latent)
-        return (mean.float() + start).reshape(shape), log_variance.float().reshape(shape)
+        return mean.float().reshape(shape), log_variance.float().reshape(shape)

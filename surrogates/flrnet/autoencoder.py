@@ -14,6 +14,7 @@ from torch.nn import functional
 from sensorforge.surrogates.flrnet.settings import Autoencoder
 
 SLOPE = 0.2
+DETAIL = 5.0  # how much smaller than the field the errors of a sketch are, roughly
 
 
 def latent_grid(shape: tuple[int, ...], sizes: Autoencoder) -> tuple[int, int]:
@@ -44,13 +45,29 @@ class FourierConvolution(nn.Module):
         return out.add_(self.place(self.features)) if self.place else out
 
 
-class Encoder(nn.Module):
+class _Coder(nn.Module):
+    def __init__(self, shape: tuple[int, int, int], sizes: Autoencoder) -> None:
+        super().__init__()
+        self.shape, self.patch, self.grid = shape, sizes.patch, latent_grid(shape, sizes)
+        self.factor = sizes.patch * 2 ** len(sizes.channels)
+
+    def padded(self, fields: Tensor) -> Tensor:
+        """(n, components, height, width), on the grid that the stages divide evenly."""
+        rows, columns = (self.factor * self.grid[i] - self.shape[i] for i in (0, 1))
+        pictures = fields.permute(0, 3, 1, 2)
+        return functional.pad(pictures, (0, columns, 0, rows)) if rows or columns else pictures
+
+    def folded(self, pictures: Tensor) -> Tensor:
+        folded = functional.pixel_unshuffle(pictures, self.patch)
+        return folded.contiguous(memory_format=torch.channels_last)
+
+
+class Encoder(_Coder):
     """From a field to the mean and log-variance of its latent code."""
 
     def __init__(self, shape: tuple[int, int, int], sizes: Autoencoder) -> None:
-        super().__init__()
+        super().__init__(shape, sizes)
         features, layers = _fourier_features(shape, sizes, seed=1), list[nn.Module]()
-        self.padded, self.patch = features.shape[1:], sizes.patch
         channels = (shape[2] * sizes.patch**2, *sizes.channels)
         for stage, (inputs, outputs) in enumerate(pairwise(channels)):
             level = sizes.patch * 2**stage
@@ -58,39 +75,59 @@ class Encoder(nn.Module):
         self.stages = nn.Sequential(*layers, nn.Conv2d(channels[-1], 2 * sizes.latent, 3, 1, 1))
 
     def forward(self, field: Tensor) -> tuple[Tensor, Tensor]:
-        margins = (0, self.padded[1] - field.shape[2], 0, self.padded[0] - field.shape[1])
-        x = functional.pad(field.permute(0, 3, 1, 2), margins)
-        x = functional.pixel_unshuffle(x, self.patch).contiguous(memory_format=torch.channels_last)
-        mean, log_variance = self.stages(x).float().permute(0, 2, 3, 1).flatten(1, 2).chunk(2, -1)
+        x = self.stages(self.folded(self.padded(field)))
+        mean, log_variance = x.float().permute(0, 2, 3, 1).flatten(1, 2).chunk(2, -1)
         return mean, log_variance.clamp(-12, 6)
 
 
-class Decoder(nn.Module):
-    """From a latent code to the field, and to the logarithm of its expected absolute error."""
+class Decoder(_Coder):
+    """From a latent code to the field, and to the logarithm of its expected absolute error.
 
-    def __init__(self, shape: tuple[int, int, int], sizes: Autoencoder) -> None:
-        super().__init__()
-        self.shape, self.patch, self.grid = shape, sizes.patch, latent_grid(shape, sizes)
+    Given `sketches` of the field, its last stage sees them, weighs them place by place, and adds
+    only what they lack.
+    """
+
+    def __init__(self, shape: tuple[int, int, int], sizes: Autoencoder, sketches: int = 0) -> None:
+        super().__init__(shape, sizes)
         features = _fourier_features(shape, sizes, seed=2)
         channels = (sizes.channels[-1], *sizes.channels[::-1])
         layers: list[nn.Module] = [_convolution(sizes.latent, channels[0], 3), _activation()]
         for stage, (inputs, outputs) in enumerate(pairwise(channels), start=1):
             level = sizes.patch * 2 ** (len(sizes.channels) - stage)
             layers.append(nn.Upsample(scale_factor=2, mode="bilinear"))
-            layers += _stage(inputs, outputs, features, level)
-        self.stages, folded = nn.Sequential(*layers), shape[2] * sizes.patch**2
+            layers += (last := _stage(inputs, outputs, features, level))
+        self.stages, self.last = nn.Sequential(*layers[: -len(last)]), nn.Sequential(*last)
+        folded = shape[2] * sizes.patch**2
         self.value = FourierConvolution(channels[-1], folded, features, sizes.patch)
         self.error = nn.Conv2d(channels[-1], folded, 3, 1, 1)
+        self.look = nn.Conv2d(sketches * folded, channels[-2], 1) if sketches else None
+        self.gates = nn.Conv2d(channels[-1], sketches, 1) if sketches else None
         with torch.no_grad():
             self.value.main.weight.mul_(0.1)
 
-    def forward(self, latent: Tensor, with_error: bool = False) -> tuple[Tensor, Tensor | None]:
+    def forward(
+        self, latent: Tensor, sketches: Tensor, with_error: bool = False
+    ) -> tuple[Tensor, Tensor | None]:
+        """`sketches` is (n, e, m)."""
         x = self.stages(torch.unflatten(latent, 1, self.grid).permute(0, 3, 1, 2))
-        return self._unfold(self.value(x)), self._unfold(self.error(x)) if with_error else None
+        if self.look and self.gates:
+            pictures = self.padded(sketches.reshape(-1, *self.shape))
+            pictures = torch.unflatten(pictures, 0, sketches.shape[:2])
+            first, others = pictures[:, :1], pictures[:, 1:] - pictures[:, :1]
+            seen = torch.cat([first, DETAIL * others], dim=1).flatten(1, 2)
+            x = self.last(x + self.look(self.folded(seen)))
+            gates = self.gates(x).float().softmax(dim=1)[:, 1:].contiguous()
+            value = functional.pixel_shuffle(self.value(x), self.patch) / DETAIL + first[:, 0]
+            if others.shape[1]:
+                gates = functional.interpolate(gates, scale_factor=self.patch, mode="bilinear")
+                value = value + (gates[:, :, None] * others).sum(dim=1)
+        else:
+            value = functional.pixel_shuffle(self.value(x := self.last(x)), self.patch)
+        error = functional.pixel_shuffle(self.error(x), self.patch) if with_error else None
+        return self._cropped(value), None if error is None else self._cropped(error)
 
-    def _unfold(self, x: Tensor) -> Tensor:
-        x = functional.pixel_shuffle(x, self.patch)[:, :, : self.shape[0], : self.shape[1]]
-        return x.permute(0, 2, 3, 1).float()
+    def _cropped(self, x: Tensor) -> Tensor:
+        return x[:, :, : self.shape[0], : self.shape[1]].permute(0, 2, 3, 1).float()
 
 
 def _stage(inputs: int, outputs: int, features: Tensor, level: int) -> list[nn.Module]:

@@ -1,7 +1,6 @@
 """Training examples: random snapshots, read by random sets of noisy sensors."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -12,6 +11,8 @@ from sensorforge.domain import Stencil
 from sensorforge.surrogates.flrnet.network import FLRNet, Observed
 from sensorforge.surrogates.flrnet.settings import Readings
 
+ROWS_PER_LAYOUT = 8  # each with other sensors dead; sharing makes the search for analogues cheap
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -21,53 +22,52 @@ class Examples:
         fields: (n, m), NaN where masked.
         sites: Shaped (families, sites). A layout is drawn from the sites of one family.
         chances: (n,) how often to draw each snapshot; by default, equally.
-        augment: Alters a batch of (n, m) fields, zero where masked, given their rows.
+        cases: (n,) if these are the network's stored snapshots: none is an analogue of another
+            whose number is within 1 of its own, as no unseen case would have one so close.
     """
 
     fields: Array
     sites: Stencil
     chances: Array | None = None
-    augment: Callable[[Tensor, Tensor], Tensor] | None = None
+    cases: Array | None = None
 
 
 class Sampler:
     """Draws batches on the network's device, in its scaled units."""
 
     def __init__(self, network: FLRNet, mean: Array, examples: Examples, plan: Readings) -> None:
-        self.network, self.plan, self.augment = network, plan, examples.augment
-        self.device = network.modes.device
-        self.fields, self.mean = self._floats(examples.fields), self._floats(mean)
+        self.network, self.plan, self.device = network, plan, network.modes.device
+        self.fields = self._floats(examples.fields).sub_(self._floats(mean)).div_(network.size)
         self.entries = torch.tensor(examples.sites.entries, device=self.device)
         self.weights = self._floats(examples.sites.weights)
+        self.cases = None if examples.cases is None else self._floats(examples.cases)
         given = examples.chances
         chances = torch.ones_like(self.fields[:, 0]) if given is None else self._floats(given)
         self.cumulative = chances.cumsum(0) / chances.sum()
 
-    def snapshots(self, count: int) -> Tensor:
-        """(count, m) departures from the mean."""
-        rows = torch.searchsorted(self.cumulative[:-1], torch.rand(count, device=self.device))
-        fields = self.fields[rows]
-        fields = self.augment(fields, rows) if self.augment else fields
-        return (fields - self.mean) * ((self.network.spread > 0) / self.network.size)
-
-    def observe(self, fields: Tensor) -> Observed:
-        """The fields as a new layout each would read them."""
-        count, (least, most) = len(fields), self.plan.counts
-        families, sites = self.entries.shape[:2]
-        family = torch.randint(families, (count, 1), device=self.device)
-        site = torch.randint(sites, (count, most), device=self.device)
+    def draw(self, count: int) -> tuple[Tensor, Observed]:
+        """(count, m) departures from the mean, and how random sensors read them."""
+        rows = torch.searchsorted(self.cumulative[:-1], self._random(count))
+        fields, (least, most) = self.fields[rows], self.plan.counts
+        (families, sites), shared = self.entries.shape[:2], math.gcd(count, ROWS_PER_LAYOUT)
+        family = torch.randint(families, (count // shared, 1), device=self.device)
+        site = torch.randint(sites, (count // shared, most), device=self.device)
         entries, weights = self.entries[family, site], self.weights[family, site]
-        readings = (fields.gather(1, entries.flatten(1)).view_as(weights) * weights).sum(dim=-1)
-        live = torch.arange(1, most + 1, device=self.device) <= self._between(
-            least, most + 1, count
-        )
-        chance = torch.rand(count, 1, device=self.device) / self.plan.noisy_share
+        read = fields.gather(1, entries.repeat_interleave(shared, 0).flatten(1))
+        readings = (read.view(count, most, -1) * weights.repeat_interleave(shared, 0)).sum(dim=-1)
+        live = self._random(count, most).argsort(dim=1) + 1 <= self._between(least, most + 1, count)
+        chance = self._random(count, 1) / self.plan.noisy_share
         noise = self._between(*self.plan.noise, count) * (chance < 1)
         readings = torch.where(live, readings + noise * torch.randn_like(readings), torch.nan)
-        return self.network.observe(entries, weights, readings, (noise * (chance < 0.5))[:, 0])
+        barred = None if self.cases is None else (self.cases[rows, None] - self.cases).abs() < 1
+        stated = (noise * (chance < 0.5))[:, 0]
+        return fields, self.network.observe(entries, weights, readings, stated, barred)
+
+    def _random(self, *shape: int) -> Tensor:
+        return torch.rand(shape, device=self.device)
 
     def _between(self, low: float, high: float, count: int) -> Tensor:
-        return low * (torch.rand(count, 1, device=self.device) * math.log(high / low)).exp()
+        return low * (self._random(count, 1) * math.log(high / low)).exp()
 
     def _floats(self, values: Array) -> Tensor:
         return torch.tensor(values, dtype=torch.float32, device=self.device).nan_to_num_()

@@ -13,13 +13,14 @@ from sensorforge.surrogates.reconstruction.prior import Prior
 from sensorforge.surrogates.reconstruction.subject import Sensors
 
 CPU_ROWS = 8  # that the convolutional decoder takes at a time; more fall out of the cache
+GPU_ROWS = 256
 
 
 def new_network(domain: Domain, prior: Prior, design: Design, device: str, seed: int = 0) -> FLRNet:
     """An untrained network. The user's random stream stays as it was."""
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
-        network = FLRNet(domain, prior, design.attention, design.autoencoder)
+        network = FLRNet(domain, prior, design)
     return network.to(choose_device(device), memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
 
@@ -47,16 +48,18 @@ def reconstruct(
     def floats(values: Array) -> torch.Tensor:
         return torch.tensor(values, dtype=torch.float32, device=device)
 
-    entries = torch.tensor(sensors.stencil.entries, device=device).expand(count, -1, -1)
-    weights = floats(sensors.stencil.weights).expand(count, -1, -1)
+    entries = torch.tensor(sensors.stencil.entries, device=device)
+    weights, mask = floats(sensors.stencil.weights), None if gains is None else floats(gains)
     readings, noise = floats(sensors.readings / network.size), floats(sensors.noise / network.size)
-    observed = network.observe(entries, weights, readings, noise)
-    mean, log_variance = network.encoder(*observed, None if gains is None else floats(gains))
     fields = np.empty((1 + with_error, count, len(network.modes)), np.float32)
+    step = CPU_ROWS if network.decoder and device.type == "cpu" else GPU_ROWS
     # TF32 convolutions would make a row's result depend on its batch in the third digit.
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        for rows in blocks(count, CPU_ROWS if network.decoder and device.type == "cpu" else count):
-            decoded = network.decode(mean[rows], log_variance[rows] if with_error else None)
+        for rows in blocks(count, step):
+            own = rows if len(entries) > 1 else slice(1)
+            observed = network.observe(entries[own], weights[own], readings[rows], noise[rows])
+            mean, log_variance = network.encode(*observed, mask)
+            decoded = network.decode(mean, observed.estimates, log_variance if with_error else None)
             for target, values in zip(fields, (v for v in decoded if v is not None), strict=True):
                 torch.from_numpy(target[rows]).copy_(values * network.size)
     return fields[0], fields[1] if with_error else None

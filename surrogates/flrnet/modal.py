@@ -32,11 +32,7 @@ def train_modal(
     deadline: float = math.inf,
 ) -> None:
     """Fit the residual on the linear estimate. `data` is for training, and for when to stop."""
-    device, start = network.modes.device, network.encoder.start
-    assert start is not None
-    torch.nn.init.eye_(start.weight)
-    torch.nn.init.zeros_(start.bias)
-    start.requires_grad_(False)
+    device = network.modes.device
 
     def floats(values: Array) -> Tensor:
         return torch.tensor(values, dtype=torch.float32, device=device)
@@ -45,7 +41,7 @@ def train_modal(
     sites, share = torch.tensor(entries, device=device)[:, None], floats(energy / energy.sum())
 
     def observed(readings: Tensor) -> Batch:
-        stencil, level = sites.expand(len(readings), -1, -1), noise / network.size
+        stencil, level = sites[None], noise / network.size
         noisy = readings + level * torch.randn_like(readings)
         return network.observe(stencil, stencil >= 0, noisy, torch.full_like(noisy[:, 0], level))
 
@@ -58,7 +54,7 @@ def train_modal(
         return training[1][rows], *observed(torch.where(live, readings, torch.nan))
 
     def loss(truth: Tensor, *seen: Tensor) -> Tensor:
-        mean, log_variance = (part[:, 0] for part in network.encoder(*seen))
+        mean, log_variance = (part[:, 0] for part in network.encode(*seen))
         squares = (mean - truth).square()
         likelihood = squares.detach() * (-log_variance).exp() + log_variance
         error = ((squares * share).sum(dim=1) + 1e-10).sqrt()
@@ -66,7 +62,7 @@ def train_modal(
 
     def validate() -> float:
         torch.manual_seed(seed)
-        mean = network.encoder(*observed(stopping[0]))[0][:, 0]
+        mean = network.encode(*observed(stopping[0]))[0][:, 0]
         return float(((mean - stopping[1]).square() * share).sum(dim=1).mean())
 
     run_steps(Task(network, draw, loss, validate), steps, seed, deadline=deadline)

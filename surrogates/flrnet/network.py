@@ -10,104 +10,152 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from sensorforge.domain import Domain
 from sensorforge.errors import InputError
 from sensorforge.surrogates.flrnet.attention import SensorEncoder
 from sensorforge.surrogates.flrnet.autoencoder import Decoder
-from sensorforge.surrogates.flrnet.settings import Attention, Autoencoder
+from sensorforge.surrogates.flrnet.estimates import analogue_estimates, linear_estimate, nearest
+from sensorforge.surrogates.flrnet.settings import Design
 from sensorforge.surrogates.reconstruction.prior import Prior
 
 OCTAVES = 6  # of a sensor's position
-READING_FEATURES = 6
+TOKEN_MODES = 64
+GLIMPSE = 4  # a pooling query sees the first estimates in its cell at this many values a side
 
 
 class Observed(NamedTuple):
-    """What the sensor encoder takes."""
-
-    tokens: Tensor
-    live: Tensor
-    linear: Tensor
+    tokens: Tensor  # (n, k, features)
+    live: Tensor  # (n, k) booleans
+    estimates: Tensor  # (n, e, r) the first estimates, if any; the linear one is last
 
 
 class FLRNet(nn.Module):
-    """Fields are (n, m) departures from the prior's mean, in its overall standard deviations."""
+    """Fields are (n, m) departures from the prior's mean, in its overall standard deviations.
+
+    `bank` holds the coefficients of the snapshots among which analogues are sought.
+    """
 
     modes: Tensor
     sites: Tensor
     spread: Tensor
+    glimpses: Tensor
+    bank: Tensor
 
-    def __init__(
-        self, domain: Domain, prior: Prior, attention: Attention, autoencoder: Autoencoder | None
-    ) -> None:
+    def __init__(self, domain: Domain, prior: Prior, design: Design) -> None:
         super().__init__()
-        self.attention, self.autoencoder = attention, autoencoder
-        self.size = math.sqrt(prior.energy.sum() + prior.floor)
+        self.design, self.size = design, math.sqrt(prior.energy.sum() + prior.floor)
         rank, points = prior.modes.shape[1], domain.points
-        variance = prior.variance / self.size**2
-        doubt = (prior.leftover + prior.nugget) / self.size**2 + 1e-5  # float32 must invert it
         unit = (points - points.min(axis=0)) / (np.ptp(points, axis=0).max() or 1)
+        variances = np.column_stack([prior.leftover, prior.nugget]) / self.size**2
         tables = {
             "modes": prior.modes / self.size,
-            "sites": np.column_stack([prior.leftover / self.size**2, doubt, unit]),
-            "spread": np.sqrt(variance + 0.01) * domain.known,
+            "sites": np.column_stack([variances, unit]),
+            "spread": np.sqrt(prior.variance / self.size**2 + 0.01) * domain.known,
         }
         for name, table in tables.items():
             self.register_buffer(name, torch.tensor(table, dtype=torch.float32), persistent=False)
-        self.decoder, latent = None, (1, rank)
-        if autoencoder:
+        self.register_buffer("bank", torch.zeros(design.stored, rank))
+        count = len(design.analogues) + design.linear_start
+        self.decoder, latent, context = None, (1, rank), count * rank
+        if design.autoencoder:
             if domain.mask.ndim != 2 or not domain.gridded:
                 raise InputError("The convolutional autoencoder needs a field on a 2-D grid.")
             height, width = domain.mask.shape
-            self.decoder = Decoder((height, width, domain.components), autoencoder)
-            latent = (math.prod(self.decoder.grid), autoencoder.latent)
-        features = 2 * rank + 2 * OCTAVES * points.shape[1] + READING_FEATURES
-        self.encoder = SensorEncoder(features, rank, *latent, attention)
+            self.decoder = Decoder((height, width, domain.components), design.autoencoder, count)
+            latent = (math.prod(self.decoder.grid), design.autoencoder.latent)
+            self.register_buffer("glimpses", self._glimpses(self.decoder), persistent=False)
+            context = count * len(self.glimpses)
+        features = 2 * min(rank, TOKEN_MODES) + 2 * OCTAVES * points.shape[1] + 5 + count
+        self.encoder = SensorEncoder(features, context, *latent, design.attention)
 
     @torch.no_grad()
     def observe(
-        self, entries: Tensor, weights: Tensor, readings: Tensor, noise: Tensor
+        self,
+        entries: Tensor,
+        weights: Tensor,
+        readings: Tensor,
+        noise: Tensor,
+        barred: Tensor | None = None,
     ) -> Observed:
         """Describe each sensor by its reading, its position, and the modes' values there.
 
         Args:
-            entries, weights: (n, k, s), the sensors' stencil.
+            entries, weights: (layouts, k, s) stencils; consecutive rows share a layout.
             readings: (n, k), NaN for a dead sensor.
             noise: (n,) standard deviation of the readings; 0 if not stated.
+            barred: (n, stored) booleans: analogues that a row may not use.
         """
-        live = ~readings.isnan()
-        y, weights = readings.nan_to_num()[..., None], weights[..., None]
-        modes = (self.modes[entries] * weights).sum(dim=2) * live[..., None]
-        site = (self.sites[entries] * weights).sum(dim=2)
-        noise = noise[:, None, None].expand_as(y)
-        doubt = torch.where(live[..., None], site[..., 1:2] + noise.square(), 1.0)
-        spread = (modes.square().sum(dim=-1, keepdim=True) + doubt).sqrt()
-        modes, z = modes / spread, y / spread
-        linear, surprise = modes.new_zeros(len(y), modes.shape[-1]), torch.zeros_like(y)
-        if self.attention.linear_start:
-            gram = modes @ modes.mT + torch.diag_embed((doubt / spread.square())[..., 0])
-            inverse = torch.linalg.inv_ex(gram).inverse
-            pull = inverse @ z
-            linear = (modes.mT @ pull)[..., 0]
-            surprise = pull / inverse.diagonal(dim1=1, dim2=2)[..., None].abs().sqrt()
-        octaves = math.pi * 2.0 ** torch.arange(OCTAVES, device=y.device)
-        angles = (site[..., 2:, None] * octaves).flatten(2)
-        z = 3 * (z / 3).asinh()
-        values = [3 * z, 3 * y, surprise.asinh(), spread.log(), (50 * noise).asinh(), noise > 0]
-        tokens = torch.cat([3 * modes, 3 * modes * z, angles.sin(), angles.cos(), *values], dim=-1)
-        return Observed(tokens * live[..., None], live, linear)
+        live, y, noise = (
+            ~readings.isnan(),
+            readings.nan_to_num(),
+            noise[:, None].expand_as(readings),
+        )
+        shared, site = (
+            (table[entries] * weights[..., None]).sum(2) for table in (self.modes, self.sites)
+        )
+        rows = len(y) // len(entries)
+        modes, site = (
+            shared.repeat_interleave(rows, 0) * live[..., None],
+            site.repeat_interleave(rows, 0),
+        )
+        leftover, variance = site[..., 0], modes.square().sum(dim=-1)
+        doubt = torch.where(live, leftover + site[..., 1] + noise.square() + 1e-5, 1.0)
+        spread = (variance + doubt).sqrt()
+        found = [modes[:, :0]]
+        if self.design.analogues:
+            trust = live / (leftover + noise.square() + 0.1 * variance + 0.02)
+            sensors = modes, y, trust, torch.where(live, 0.3 * leftover + noise.square(), 1.0)
+            analogues = nearest(self.bank, shared, y, trust, barred)
+            found.append(
+                analogue_estimates(self.design.analogues, analogues, sensors, site[..., 2])
+            )
+        if self.design.linear_start:  # scaled to a unit diagonal, which float32 can invert
+            found.append(linear_estimate(modes / spread[..., None], y / spread, doubt / spread**2))
+        estimates = torch.cat(found, dim=1)
+        misses = (30 * (y[..., None] - modes @ estimates.mT)).asinh()
+        angles = site[..., 2:, None] * math.pi * 2.0 ** torch.arange(OCTAVES, device=y.device)
+        z, shape = 3 * (y / spread / 3).asinh(), 3 * modes[..., :TOKEN_MODES] / spread[..., None]
+        values = torch.stack([3 * z, 3 * y, spread.log(), (50 * noise).asinh(), noise > 0], dim=-1)
+        waves = [wave.flatten(2) for wave in (angles.sin(), angles.cos())]
+        tokens = torch.cat([shape, shape * z[..., None], *waves, values, misses], dim=-1)
+        return Observed(tokens * live[..., None], live, estimates)
+
+    def encode(
+        self, tokens: Tensor, live: Tensor, estimates: Tensor, gains: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The mean and log-variance of the code. `gains` is a frozen dropout mask."""
+        if self.decoder is None:
+            mean, log_variance = self.encoder(tokens, live, estimates.flatten(1)[:, None], gains)
+            return mean + estimates[:, -1:].sum(dim=1, keepdim=True), log_variance
+        seen = torch.einsum("ner,vcr->ncev", estimates, self.glimpses).flatten(2)
+        code: tuple[Tensor, Tensor] = self.encoder(tokens, live, seen, gains)
+        return code
+
+    def sketches(self, estimates: Tensor) -> Tensor:
+        """(n, e, m) the fields of the first estimates, for the autoencoder's decoder."""
+        with torch.autocast(estimates.device.type, enabled=False):
+            return estimates @ self.modes.T / self.spread.clamp_min(1e-9)
 
     def decode(
-        self, mean: Tensor, log_variance: Tensor | None = None
+        self, mean: Tensor, estimates: Tensor, log_variance: Tensor | None = None
     ) -> tuple[Tensor, Tensor | None]:
         """The field of a code and, given the code's variance, its uncalibrated error map."""
         if self.decoder is None:
             field = mean[:, 0] @ self.modes.T
             if log_variance is None:
                 return field, None
-            return field, (
-                log_variance[:, 0].exp() @ self.modes.square().T + self.sites[:, 0]
-            ).sqrt()
-        value, log_error = self.decoder(mean, log_variance is not None)
+            variance = log_variance[:, 0].exp() @ self.modes.square().T + self.sites[:, 0]
+            return field, variance.sqrt()
+        value, log_error = self.decoder(mean, self.sketches(estimates), log_variance is not None)
         error = None if log_error is None else 0.1 * log_error.flatten(1).clamp(-9, 6).exp()
         return value.flatten(1) * self.spread, None if error is None else error * self.spread
+
+    def _glimpses(self, decoder: Decoder) -> Tensor:
+        """(values, cells, r): the modes, averaged to a few values in each latent cell."""
+        pictures = decoder.padded(self.modes.T.reshape(-1, *decoder.shape))
+        coarse = functional.adaptive_avg_pool2d(
+            pictures, (GLIMPSE * decoder.grid[0], GLIMPSE * decoder.grid[1])
+        )
+        return functional.pixel_unshuffle(coarse, GLIMPSE).flatten(2).permute(1, 2, 0).contiguous()

@@ -25,8 +25,6 @@ class Attention:
     pooling_blocks: int = 1
     query_per_cell: bool = False
     """Pool with one query for each cell of the latent grid, rather than one in all."""
-    linear_start: bool = False
-    """Learn only a residual on the Bayesian linear estimate."""
     dropout: float = 0.1
 
 
@@ -70,6 +68,18 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Analogue:
+    """One way to estimate a field from the stored snapshots that read most alike."""
+
+    power: float
+    """Their weights fall as this power of the squared distance between readings."""
+    distrust: float
+    """How much of what they leave unexplained is taken for noise."""
+    focus: float | None = None
+    """Heed mostly the sensors near this share of the way along the first coordinate."""
+
+
+@dataclass(frozen=True)
 class Design:
     """A trained network's sizes, and the sensors that it was trained for."""
 
@@ -77,6 +87,11 @@ class Design:
     autoencoder: Autoencoder | None
     counts: tuple[int, int, int]
     """The least sensors, and the least and most live ones."""
+    linear_start: bool = False
+    """Learn only a residual on the Bayesian linear estimate, and on any `analogues`."""
+    analogues: tuple[Analogue, ...] = ()
+    stored: int = 0
+    """How many snapshots the analogues are sought among."""
     most_noise: float | None = None
     entries: tuple[int, ...] = ()
     """Where its sensors must be; by default, anywhere."""

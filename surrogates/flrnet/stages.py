@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from sensorforge.arrays import Array
 from sensorforge.errors import InputError
-from sensorforge.surrogates.flrnet.autoencoder import Encoder
+from sensorforge.surrogates.flrnet.autoencoder import DETAIL, Encoder
 from sensorforge.surrogates.flrnet.examples import Examples, Sampler
 from sensorforge.surrogates.flrnet.network import FLRNet
 from sensorforge.surrogates.flrnet.perceptual import inception, perceptual_distance
@@ -47,8 +47,8 @@ def train_flrnet(
 
     def run(name: str, steps: Steps, free: list[nn.Module], make: Callable[..., Tensor]) -> None:
         def draw(sampler: Sampler) -> Batch:
-            fields = sampler.snapshots(steps.batch)
-            return (fields,) if name == "autoencoder" else (fields, *sampler.observe(fields))
+            fields, observed = sampler.draw(steps.batch)
+            return (fields, observed.estimates) if name == "autoencoder" else (fields, *observed)
 
         def validate() -> float:
             torch.manual_seed(plan.seed)  # the same snapshots and layouts every time
@@ -61,7 +61,7 @@ def train_flrnet(
         task = Task(parts, lambda: draw(train), make, validate)
         histories[name] = run_steps(task, steps, plan.seed, work / f"{name}.pt" if work else None)
 
-    run("autoencoder", plan.autoencoder, [encoder, decoder.stages, decoder.value], stages.first)
+    run("autoencoder", plan.autoencoder, [encoder, decoder], stages.first)
     run("sensors", plan.sensors, [network.encoder, decoder.error], stages.second)
     run("joint", plan.joint, [network], stages.third)
     network.requires_grad_(False)
@@ -72,44 +72,51 @@ class _Stages:
     """The losses. `observed` is what `FLRNet.observe` gives."""
 
     def __init__(self, network: FLRNet, plan: Plan, features: nn.Module | None) -> None:
-        if network.decoder is None or network.autoencoder is None:
+        if network.decoder is None or network.design.autoencoder is None:
             raise InputError("This training needs a network with an autoencoder.")
         self.network, self.decoder, self.plan = network, network.decoder, plan
         with torch.random.fork_rng([]):
             torch.manual_seed(plan.seed)
-            self.encoder = Encoder(self.decoder.shape, network.autoencoder)
+            self.encoder = Encoder(self.decoder.shape, network.design.autoencoder)
         self.features = features if plan.perceptual_weight else None
         for part in filter(None, (self.encoder, self.decoder, self.features)):
             part.to(network.modes.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.known = (network.spread > 0).float()
         self.share = self.known / self.known.sum()
 
-    def first(self, fields: Tensor) -> Tensor:
-        mean, log_variance = self._encode(fields)
-        made, _ = self.network.decode(mean + torch.randn_like(mean) * (log_variance / 2).exp())
-        unit = torch.zeros_like(mean)
+    def first(self, fields: Tensor, estimates: Tensor) -> Tensor:
+        mean, log_variance = self._encode(fields, estimates)
+        drawn, unit = (
+            mean + torch.randn_like(mean) * (log_variance / 2).exp(),
+            torch.zeros_like(mean),
+        )
+        made, _ = self.network.decode(drawn, estimates)
         return self._distance(made, fields) + self._divergence(mean, log_variance, unit, unit)
 
     def second(self, fields: Tensor, *observed: Tensor) -> Tensor:
-        code = self.network.encoder(*observed)
+        code = self.network.encode(*observed)
         with torch.no_grad():
-            target = self._encode(fields)
-        return self._field_loss(code, fields) + self._divergence(*code, *target)
+            target = self._encode(fields, observed[-1])
+        return self._field_loss(code, observed[-1], fields) + self._divergence(*code, *target)
 
     def third(self, fields: Tensor, *observed: Tensor) -> Tensor:
-        return self._field_loss(self.network.encoder(*observed), fields)
+        return self._field_loss(self.network.encode(*observed), observed[-1], fields)
 
     def error(self, fields: Tensor, *observed: Tensor) -> Tensor:
-        code = self.network.encoder(*observed) if observed else self._encode(fields)
-        return self._mean((self.network.decode(code[0])[0] - fields).abs())
+        """The mean absolute error of the sensor encoder or, given only estimates, of the other."""
+        code = self.network.encode(*observed) if observed[1:] else self._encode(fields, *observed)
+        return self._mean((self.network.decode(code[0], observed[-1])[0] - fields).abs())
 
-    def _encode(self, fields: Tensor) -> tuple[Tensor, Tensor]:
+    def _encode(self, fields: Tensor, estimates: Tensor) -> tuple[Tensor, Tensor]:
+        """The code of a field or, where there are first estimates, of what the first one lacks."""
         scaled = fields / self.network.spread.clamp_min(1e-9)
+        if estimates.shape[1]:
+            scaled = DETAIL * (scaled - self.network.sketches(estimates[:, :1])[:, 0])
         code: tuple[Tensor, Tensor] = self.encoder(scaled.view(-1, *self.decoder.shape))
         return code
 
-    def _field_loss(self, code: tuple[Tensor, Tensor], fields: Tensor) -> Tensor:
-        made, error = self.network.decode(*code)
+    def _field_loss(self, code: tuple[Tensor, Tensor], estimates: Tensor, fields: Tensor) -> Tensor:
+        made, error = self.network.decode(code[0], estimates, code[1])
         assert error is not None
         error = error + 1e-4
         laplace = (made - fields).abs().detach() / error + error.log()

@@ -10,9 +10,8 @@ import numpy as np
 
 from sensorforge.arrays import Array, Columns
 from sensorforge.contract import Model
-from sensorforge.surrogates.flrnet.settings import Attention, Autoencoder, Design
+from sensorforge.surrogates.flrnet.settings import Analogue, Attention, Autoencoder, Design
 from sensorforge.surrogates.reconstruction.base import Reconstructor
-from sensorforge.surrogates.reconstruction.linear import LinearReconstructor
 from sensorforge.surrogates.reconstruction.prior import Prior
 from sensorforge.surrogates.reconstruction.subject import Sensors, Subject
 
@@ -23,7 +22,7 @@ GPU_CHUNK_FACTOR = 8
 
 
 class NeuralReconstructor(Reconstructor):
-    """A trained FLRNet. With no live sensor at all, it answers as the linear reconstructor does."""
+    """A trained FLRNet. With no live sensor at all, it answers with the snapshots' mean."""
 
     method = "flrnet"
     has_dropout = True
@@ -33,11 +32,7 @@ class NeuralReconstructor(Reconstructor):
         self, subject: Subject, prior: Prior, design: Design, weights: Columns, device: str = "auto"
     ) -> None:
         super().__init__(subject, prior)
-        self.design, self.weights, self.linear = (
-            design,
-            weights,
-            LinearReconstructor(subject, prior),
-        )
+        self.design, self.weights = design, weights
         self.least_sensors, self.least_live, self.most_live = design.counts
         self.most_noise = design.most_noise or np.inf
         self.trained_for = np.array(design.entries) if design.entries else None
@@ -66,7 +61,8 @@ class NeuralReconstructor(Reconstructor):
             "modes": rank,
             "layers": attention.blocks + attention.pooling_blocks,
             "grid": list(self.subject.shape),
-            "parameters": sum(weight.size for weight in self.weights.values()),
+            "parameters": sum(w.size for name, w in self.weights.items() if name != "bank"),
+            "stored_snapshots": self.design.stored,
         }
         card = super().card
         if self.design.most_noise:
@@ -85,6 +81,7 @@ class NeuralReconstructor(Reconstructor):
             "attention": Attention(**settings["attention"]),
             "autoencoder": codec,
         }
+        parts["analogues"] = tuple(Analogue(**kind) for kind in settings["analogues"])
         return cls(subject, prior, Design(**settings | parts), arrays, device)
 
     def estimate(self, sensors: Sensors, with_error: bool) -> tuple[Array, Array | None]:
