@@ -14,6 +14,7 @@ from sensorforge.arrays import Array
 from sensorforge.grid import Grid
 
 BLUE, ORANGE, SKY, GREY = "#0072b2", "#d55e00", "#56b4e9", "#444444"
+SLENDEREST = 10  # a field longer than this many widths is drawn stretched across
 STYLE: Any = {
     "text.parse_math": False,  # a name with $ in it stays text
     "svg.fonttype": "none",
@@ -95,7 +96,9 @@ def sobol_bars(name: str, indices: dict[str, Any]) -> Figure:
 
 
 def field_map(name: str, values: Array, grid: Grid, unit: str | None) -> Figure:
-    """One row's 2-D field on its true geometry; a vector field by its magnitude."""
+    """One row's 2-D field on its true geometry; a vector or complex field by its magnitude."""
+    if values.dtype.kind == "c":
+        name, values = f"|{name}|", np.abs(values)
     if values.ndim == 3:
         name, values = f"|{name}|", np.linalg.norm(values, axis=-1)
     (along_name, along), (across_name, across) = ((n, f[0]) for n, f in grid.faces.items())
@@ -108,10 +111,12 @@ def field_map(name: str, values: Array, grid: Grid, unit: str | None) -> Figure:
     mesh = axes.pcolormesh(
         along * factor, across * factor, values.T, cmap="viridis", rasterized=True
     )
-    # The mesh is fine where things happen, so leaving out the outermost cells zooms in on them.
-    axes.set_xlim(*np.quantile(along * factor, [0.04, 0.93]))
+    # A mesh is fine where things happen, so leaving out coarse outer cells zooms in on them.
+    coarse = np.diff(along)[[0, -1]] > 1.5 * np.median(np.diff(along))
+    shown = np.quantile(along, np.where(coarse, [0.04, 0.93], [0, 1]))
+    axes.set_xlim(*shown * factor)
     axes.set(xlabel=heading(along_name, length_unit), ylabel=heading(across_name, length_unit))
-    axes.set(aspect="equal", facecolor="#bbbbbb")
+    axes.set(aspect=max(np.ptp(shown) / np.ptp(across) / SLENDEREST, 1), facecolor="#bbbbbb")
     figure.colorbar(mesh, cax=axes.inset_axes((1.015, 0, 0.018, 1)))
     axes.set_title(label, loc="left", fontsize=10)
     return figure

@@ -1,11 +1,14 @@
 """Make a data file of solver runs: in parallel, and resumable after a kill."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sensorforge import hdf5
-from sensorforge.arrays import Array, Columns
+from sensorforge.arrays import Array, Columns, blocks, row_count, take
 from sensorforge.errors import InputError
-from sensorforge.physics.reference import SolverModel
+from sensorforge.parallel import progress
+from sensorforge.physics.reference import SOLVER_CHUNK, SolverModel
 from sensorforge.physics.sensor import Sensor
 
 MAX_RUNS = 50_000
@@ -24,14 +27,21 @@ def generate(model: SolverModel, inputs: Columns) -> hdf5.Contents:
     """Solve every row, and tabulate inputs, outputs, coordinates and diagnostics.
 
     A failed run keeps its row: `converged` is False, `failure` says why, and its outputs are NaN.
+    Rows outside the envelope are solved like any other.
     """
     x = model.complete(inputs)
-    runs = model.solver.runs(model.sensor.features(x))
-    result = model.evaluate(x, model.outputs, outside="mask")
+    results, runs = [], []
+    for rows in progress(blocks(row_count(x), SOLVER_CHUNK), "Batches of runs"):
+        solved = model.solver.runs(model.sensor.features(take(x, rows)))
+        results.append(model.evaluate(take(x, rows), model.outputs, outside="extrapolate"))
+        runs += [replace(run, fields={}) for run in solved]
     coordinates = model.grid(x).coordinates
     columns = {name: np.broadcast_to(column, len(runs)) for name, column in x.items()}
-    columns |= result.columns | coordinates
-    columns |= {"converged": result.valid, "failure": np.array(list(result.reasons))}
+    columns |= {name: np.concatenate([r[name] for r in results]) for name in model.outputs}
+    columns |= coordinates | {
+        "converged": np.array([not run.failure for run in runs]),
+        "failure": np.array([run.failure for run in runs]),
+    }
     for name in dict.fromkeys(name for run in runs for name in run.diagnostics):
         columns[name] = np.array([run.diagnostics.get(name, np.nan) for run in runs], dtype=float)
     units = {name: spec.unit for name, spec in model.specs.items()}

@@ -14,7 +14,8 @@ from sensorforge.parallel import parallel_map
 from sensorforge.physics.sensor import Run, Sensor, SensorModel, Source
 
 RUN_FORMAT = ("sensorforge-run", 1)
-REMEMBERED_RUNS = 256
+SOLVER_CHUNK = 128
+REMEMBERED_RUNS = 2 * SOLVER_CHUNK  # a sensor may need two runs for a row
 
 
 class Solver:
@@ -76,9 +77,12 @@ class SolverModel(SensorModel):
         super().__init__(solver.sensor, solver, anchor)
         self.solver = solver
 
+    def _with_sensor(self, sensor: Sensor) -> "SolverModel":
+        return SolverModel(Solver(sensor, self.solver.cache, self.solver.workers), self.anchor)
+
     def _chunk_rows(self, outputs: list[str]) -> int:
         needs_runs = not set(outputs) <= set(self.sensor.exact)
-        return REMEMBERED_RUNS if needs_runs else super()._chunk_rows(outputs)
+        return SOLVER_CHUNK if needs_runs else super()._chunk_rows(outputs)
 
     def _failure(self, row: Columns, outputs: list[str]) -> str:
         run = self.solver.runs(self.sensor.features(row))[0]

@@ -6,10 +6,11 @@ exact physics, so a surrogate and its solver share everything but the Source.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.resources import files
+from types import MappingProxyType
 from typing import Any, Protocol
 
 import numpy as np
@@ -19,6 +20,8 @@ from sensorforge.contract import Inputs, Model
 from sensorforge.errors import InputError, unknown_name
 from sensorforge.grid import Grid
 from sensorforge.specs import Check, Input, Limit, Output
+
+MAX_REFINEMENT = 8
 
 
 class Source(Protocol):
@@ -41,6 +44,28 @@ class Run:
     failure: str = ""
 
 
+@dataclass(frozen=True)
+class Stimulus:
+    """A network's input: (n, *points, channels).
+
+    With `carriers`, the last 2 * carriers channels are the real and imaginary parts of known
+    waves. The network does not see them: it gives an amplitude for each, and their sum is the
+    result, again in (real, imaginary) pairs.
+    """
+
+    values: Array
+    carriers: int = 0
+
+    @classmethod
+    def of(cls, channels: Sequence[Array], carriers: Sequence[Array] = ()) -> "Stimulus":
+        """From arrays that broadcast together. In memory, each channel stays in one piece."""
+        parts = [*channels, *carriers]
+        values = np.empty((len(parts), *np.broadcast_shapes(*map(np.shape, parts))), np.float32)
+        for target, part in zip(values, parts, strict=True):
+            target[:] = part
+        return cls(np.moveaxis(values, 0, -1), len(carriers) // 2)
+
+
 class Sensor(ABC):
     """The physics of one kind of sensor. `x` is always a full set of input columns in SI."""
 
@@ -51,10 +76,12 @@ class Sensor(ABC):
     solver: str
     """Names the solver and its settings. Change it with them: cached runs are keyed on it."""
     sampled_dimensions: int
-    corrected: Mapping[str, str]
+    corrected: Mapping[str, str] = MappingProxyType({})
     """Best-estimate outputs, each with the solver output that it corrects."""
-    exact: tuple[str, ...]
+    exact: tuple[str, ...] = ()
     """Outputs that need no Source."""
+    refinement: int = 1
+    """How many times finer the grid is, along each axis, than the one the H-FNO works on."""
 
     @abstractmethod
     def place(self, unit: Array) -> Columns:
@@ -75,14 +102,6 @@ class Sensor(ABC):
         """The named outputs in SI. Corrections are fixed on the smooth Source `anchor`."""
 
     @abstractmethod
-    def encode(self, data: Columns) -> tuple[Array, Columns]:
-        """The dimensionless scalars and fields behind a table of inputs and solver outputs."""
-
-    @abstractmethod
-    def limits(self, x: Columns, names: list[str]) -> list[Limit]:
-        """The derived limits of the envelope for these outputs."""
-
-    @abstractmethod
     def grid(self, x: Columns) -> Grid:
         """Where the fields' cells lie."""
 
@@ -98,6 +117,22 @@ class Sensor(ABC):
     def envelope(self) -> dict[str, Any]:
         """The derived limits, for the model card."""
 
+    def limits(self, x: Columns, names: list[str]) -> list[Limit]:
+        """The derived limits of the envelope for these outputs."""
+        return []
+
+    def head_stimulus(self, features: Array) -> Stimulus:
+        """The scalar head's input. Given several points per row, it joins their outputs."""
+        return Stimulus(features)
+
+    def field_stimulus(self, features: Array) -> Stimulus | None:
+        """The H-FNO's input, on its grid. With None it is the features and the data's trend."""
+        return None
+
+    def refined(self, factor: int) -> "Sensor":
+        """The same sensor with `factor` times the cells along each axis of its fields."""
+        raise InputError(f"The fields of {self.name} come only on the grid it was trained on.")
+
     def datum(self, name: str, x: Columns) -> Array | float:
         """The level that a field's relative error is measured from."""
         return 0.0
@@ -107,7 +142,14 @@ class Sensor(ABC):
         return {}
 
     def error_scale(self, name: str, x: Columns) -> Array | None:
-        """What to measure an output's error against, if not its own value. Fields need one."""
+        """What to measure an output's error against, if not its own value. Fields need one.
+
+        Its axes are the output's first ones: (n,), or more where it varies over a field.
+        """
+        return None
+
+    def error_features(self, name: str, x: Columns) -> Array | None:
+        """(n, f) numbers that an interval's width may follow. None keeps it in proportion."""
         return None
 
 
@@ -122,6 +164,13 @@ class SensorModel(Model):
             for name, spec in sensor.outputs.items()
             if anchor is not None or name not in sensor.corrected
         }
+
+    def refined(self, factor: int) -> "SensorModel":
+        """The same model, with `factor` times as many cells along each axis of its fields."""
+        most = MAX_REFINEMENT // self.sensor.refinement
+        if not isinstance(factor, int | np.integer) or not 1 <= factor <= most:
+            raise InputError(f"Expected a whole factor from 1 to {most}; got {factor!r}.")
+        return self if factor == 1 else self._with_sensor(self.sensor.refined(int(factor)))
 
     def grid(self, inputs: Inputs | None = None) -> Grid:
         with np.errstate(all="ignore"):  # a row without a geometry is NaN
@@ -148,6 +197,10 @@ class SensorModel(Model):
         card["provenance"] = {"solver": self.sensor.solver}
         return card
 
+    @abstractmethod
+    def _with_sensor(self, sensor: Sensor) -> "SensorModel":
+        """The same Source, for this sensor on another grid."""
+
     def _compute(self, x: Columns, outputs: list[str]) -> Columns:
         return self.sensor.decode(x, outputs, self.source, self.anchor)
 
@@ -167,3 +220,8 @@ def find_sensor(name: str) -> Sensor:
         raise unknown_name("sensor", name, sensor_names())
     sensor: Sensor = import_module(f"sensorforge.physics.{name}").SENSOR
     return sensor
+
+
+def log_spread(unit: Array, low: Array | float, high: Array | float) -> Array:
+    """Map 0 to 1 onto `low` to `high`, evenly in the logarithm."""
+    return np.asarray(low * (high / low) ** unit)

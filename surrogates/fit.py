@@ -1,13 +1,17 @@
 """Train a sensor's surrogate, its H-FNO and its scalar head, on the same solver runs."""
 
+import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from sensorforge.arrays import Columns
+from sensorforge.arrays import Array, Columns
+from sensorforge.errors import InputError
+from sensorforge.physics.reference import Solver
 from sensorforge.physics.sensor import Sensor
 from sensorforge.surrogates.hfno import Architecture
 from sensorforge.surrogates.inference import (
@@ -19,7 +23,7 @@ from sensorforge.surrogates.inference import (
 )
 from sensorforge.surrogates.modelfile import ModelFile
 from sensorforge.surrogates.regression import Regression, regress
-from sensorforge.surrogates.training import Schedule, relative_l2, train
+from sensorforge.surrogates.training import Pairs, Schedule, relative_l2, train
 
 
 @dataclass(frozen=True)
@@ -27,62 +31,127 @@ class Settings:
     architecture: Architecture = field(default_factory=Architecture)
     schedule: Schedule = field(default_factory=Schedule)
     head: tuple[int, ...] = (48, 48)
-    regression: Regression = field(default_factory=Regression)
+    regression: Regression | Schedule = field(default_factory=Regression)
+    """For the head: L-BFGS suits hundreds of runs, and a Schedule thousands."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Converged solver runs, dimensionless: (n, f) features, (n, k) scalars and the fields."""
+
+    features: Array
+    scalars: Array
+    fields: Columns
+
+    @classmethod
+    def solve(cls, solver: Solver, features: Array) -> "Examples":
+        runs = solver.runs(features)
+        kept = [run for run in runs if not run.failure]
+        if not kept:
+            raise InputError(f"No run converged. The first failed with: {runs[0].failure}")
+        fields = {name: np.stack([run.fields[name] for run in kept]) for name in kept[0].fields}
+        rows = [not run.failure for run in runs]
+        return cls(features[rows], np.stack([run.scalars for run in kept]), fields)
+
+    def channels(self, grid_axes: int) -> Tensor:
+        """All the fields side by side: (n, *grid, channels)."""
+        parts = [f.reshape(*f.shape[: 1 + grid_axes], -1) for f in self.fields.values()]
+        return torch.from_numpy(np.concatenate(parts, -1))
 
 
 def fit(
     sensor: Sensor,
-    training: Columns,
-    validation: Columns,
+    training: Examples,
+    validation: Examples,
     settings: Settings,
     checkpoint: Path | None = None,
     device: str = "auto",
 ) -> ModelFile:
-    """Fit both networks to tables of converged runs. `validation` decides when each stops."""
-    features = [sensor.features(runs) for runs in (training, validation)]
-    encoded = sensor.encode(training), sensor.encode(validation)
-    scalars, fields = [part[0] for part in encoded], [part[1] for part in encoded]
-    low, high = features[0].min(axis=0), features[0].max(axis=0)
-    scaling = {"centre": (high + low) / 2, "scale": (high - low) / 2}
-    specs = {name: sensor.outputs[name] for name in fields[0]}
-    grid = next(spec.shape[: spec.grid_axes] for spec in specs.values())
-    layout = {
-        "features": len(low),
-        "scalars": scalars[0].shape[1],
-        "head": list(settings.head),
-        "grid": list(grid),
-        "fields": {name: list(spec.shape[len(grid) :]) for name, spec in specs.items()},
-        "architecture": asdict(settings.architecture)
-        | {"modes": list(settings.architecture.modes)},
-    }
-    with torch.random.fork_rng([]):
-        torch.manual_seed(settings.schedule.seed)
-        head, network = new_head(layout), new_field_net(layout)
-    x, x_check = (scaled(part, scaling) for part in features)
+    """Fit both networks. `validation` decides when each stops.
 
-    y, y_check = (
-        torch.from_numpy(np.concatenate([f.reshape(len(f), *grid, -1) for f in part.values()], -1))
-        for part in fields
-    )
+    To subsample, pass the sensor refined by that factor, and its runs.
+    """
+    schedule, parts = settings.schedule, (training, validation)
+    if sensor.refinement != schedule.augmentation.subsample:
+        raise InputError("To subsample by a factor, train on the sensor refined by that factor.")
+    layout = _layout(sensor, training, settings)
+    with torch.random.fork_rng([]):
+        torch.manual_seed(schedule.seed)
+        head, network = new_head(layout), new_field_net(layout)
+    stimuli = [sensor.head_stimulus(part.features).values for part in parts]
+    scaling = _scaling(stimuli[0], layout["features"])
+    numbers = [
+        (scaled(x, scaling), torch.from_numpy(part.scalars))
+        for x, part in zip(stimuli, parts, strict=True)
+    ]
+    fields = []
+    for part, (x, _) in zip(parts, numbers, strict=True):
+        maps = sensor.field_stimulus(part.features)
+        inputs = x if maps is None else torch.from_numpy(maps.values)
+        fields.append((inputs, part.channels(len(layout["grid"]))))
     slices = channel_slices(layout).values()
 
     def loss(predicted: Tensor, target: Tensor) -> Tensor:
         return torch.stack([relative_l2(predicted[..., s], target[..., s]) for s in slices]).mean()
 
-    network.adapt(x, y)
+    network.adapt(*map(schedule.augmentation.centred, fields[0]))
     network.to(choose_device(device))
-    history = train(network, (x, y), (x_check, y_check), settings.schedule, loss, checkpoint)
+    history = train(network, fields[0], fields[1], schedule, loss, checkpoint)
+    start = time.process_time()
+    regress(head, numbers[0], numbers[1], settings.regression)
+    seconds = history.seconds + time.process_time() - start
 
-    y, y_check = map(torch.from_numpy, scalars)
-    regress(head, (x, y), (x_check, y_check), settings.regression)
-
+    gains = layout["dropout_gains"] = [1.0, 1.0]
+    if isinstance(settings.regression, Schedule) and not settings.regression.dropout:
+        gains[0] = _dropout_gain(head, numbers[1], settings.head[-1], settings.architecture)
+    if not schedule.dropout:
+        x, y = (schedule.augmentation.centred(part[:64]) for part in fields[1])
+        size = settings.architecture.projection
+        gains[1] = _dropout_gain(network.cpu(), (x, y), size, settings.architecture)
     arrays = {f"features.{name}": values for name, values in scaling.items()}
     for prefix, module in (("head", head), ("field", network)):
         arrays |= {f"{prefix}.{n}": w.cpu().numpy() for n, w in module.state_dict().items()}
     provenance = {
-        "training_runs": len(x),
-        "validation_runs": len(x_check),
+        "training_runs": len(training.features),
+        "validation_runs": len(validation.features),
         "epochs": len(history),
+        "training_seconds": round(seconds, 1),
         "parameters": sum(p.numel() for module in (head, network) for p in module.parameters()),
     }
     return ModelFile(sensor.name, layout, arrays, {"provenance": provenance})
+
+
+def _layout(sensor: Sensor, runs: Examples, settings: Settings) -> dict[str, Any]:
+    """What it takes to rebuild the networks."""
+    points, maps = sensor.head_stimulus(runs.features[:1]), sensor.field_stimulus(runs.features[:1])
+    axes, first = len(settings.architecture.modes), next(iter(runs.fields.values()))
+    layout = {
+        "features": points.values.shape[-1] - 2 * points.carriers,
+        "scalars": runs.scalars.shape[1] // points.values[..., 0].size,
+        "carriers": points.carriers,
+        "head": list(settings.head),
+        "grid": [size // sensor.refinement for size in first.shape[1 : 1 + axes]],
+        "fields": {name: list(values.shape[1 + axes :]) for name, values in runs.fields.items()},
+        "architecture": asdict(settings.architecture)
+        | {"modes": list(settings.architecture.modes)},
+    }
+    if maps is not None:
+        layout["maps"] = [maps.values.shape[-1] - 2 * maps.carriers, maps.carriers]
+    return layout
+
+
+def _scaling(stimulus: Array, seen: int) -> Columns:
+    """Takes the first `seen` channels to about -1 to 1, and leaves the carriers as they are."""
+    flat = stimulus.reshape(-1, stimulus.shape[-1]).astype(np.float64)
+    low, high = flat.min(axis=0), flat.max(axis=0)
+    low[seen:], high[seen:] = -1, 1
+    return {"centre": (high + low) / 2, "scale": np.where(high > low, (high - low) / 2, 1)}
+
+
+@torch.no_grad()
+def _dropout_gain(network: nn.Module, data: Pairs, units: int, architecture: Architecture) -> float:
+    """For a network trained without dropout: the strength at which masks scatter as it errs."""
+    keep, plain = 1 - architecture.dropout, network(data[0])
+    masks = (torch.rand(32, units, generator=torch.Generator().manual_seed(0)) < keep) / keep
+    scatter = torch.stack([(network(data[0], mask=m) - plain).square().mean() for m in masks])
+    return min(float(((plain - data[1]).square().nanmean() / scatter.mean()).sqrt()), 1.0)

@@ -2,8 +2,13 @@
 
 Each layer is GELU(pointwise + spectral + depthwise-separable 3x3). Tensors are channels-last,
 (n, *grid, channels), which makes every channel mix one plain matrix product.
+
+The 3x3 stencil shrinks with the cells, so on a finer grid the published network is another
+operator. Here a finer grid is taken as several shifted copies of the coarse one, interleaved.
 """
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -76,7 +81,10 @@ class HFNO(nn.Module):
         self.hidden = nn.Parameter(torch.randn(width, architecture.projection) / width**0.5)
         self.project = nn.Linear(architecture.projection, outputs)
 
-    def forward(self, fields: Tensor, mask: Tensor | None = None) -> Tensor:
+    def forward(self, fields: Tensor, mask: Tensor | None = None, refinement: int = 1) -> Tensor:
+        """`refinement` is how many times finer the grid is than the one trained on."""
+        if refinement > 1:
+            return self._interleaved(fields, mask, refinement)
         self.architecture.check(tuple(fields.shape[1:-1]))
         return self.finish(self.start(fields), self.mixings(), mask)
 
@@ -111,6 +119,21 @@ class HFNO(nn.Module):
         # then needs a slow transpose.
         out = (v @ weight.mT).mT if v.requires_grad else torch.bmm(weight, v.mT)
         return torch.unflatten(out.add_(self.project.bias[:, None]), 2, grid).movedim(1, -1)
+
+    def _interleaved(self, fields: Tensor, mask: Tensor | None, refinement: int) -> Tensor:
+        grid = fields.shape[1:-1]
+        if any(size % refinement for size in grid):
+            raise InputError(f"The grid {tuple(grid)} is not {refinement} times a coarser one.")
+        out = fields.new_empty(*fields.shape[:-1], self.project.out_features)
+        for offsets in itertools.product(range(refinement), repeat=len(grid)):
+            cells = coarse_cells(offsets, refinement)
+            out[cells] = self(fields[cells].contiguous(), mask)
+        return out
+
+
+def coarse_cells(offsets: Sequence[int], refinement: int) -> tuple[slice, ...]:
+    """Picks from (n, *grid, channels) the coarse grid that starts at these cells."""
+    return (slice(None), *(slice(start, None, refinement) for start in offsets))
 
 
 def gelu(values: Tensor) -> Tensor:

@@ -1,7 +1,8 @@
 """Run a stored surrogate's networks, on the CPU or a GPU, in cache-sized pieces."""
 
+import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,9 +11,10 @@ from torch import Tensor, nn
 
 from sensorforge.arrays import Array, Columns, blocks
 from sensorforge.errors import InputError
+from sensorforge.physics.sensor import Sensor
 from sensorforge.surrogates.hfno import Architecture
 from sensorforge.surrogates.modelfile import ModelFile
-from sensorforge.surrogates.networks import FieldNet, Folded, ScalarHead
+from sensorforge.surrogates.networks import FieldNet, OperatorNet, ScalarHead
 
 # Values in one layer's activations, per thread. Larger pieces fall out of the cache.
 CPU_PIECE = 2**19
@@ -29,14 +31,18 @@ def choose_device(name: str) -> torch.device:
 
 
 def new_head(layout: dict[str, Any]) -> ScalarHead:
-    dropout = layout["architecture"]["dropout"]
-    return ScalarHead(layout["features"], tuple(layout["head"]), layout["scalars"], dropout)
+    sizes = layout["features"], tuple(layout["head"]), layout["scalars"]
+    return ScalarHead(*sizes, layout["architecture"]["dropout"], layout.get("carriers", 0))
 
 
-def new_field_net(layout: dict[str, Any]) -> FieldNet:
+def new_field_net(layout: dict[str, Any]) -> FieldNet | OperatorNet:
     sizes = layout["architecture"] | {"modes": tuple(layout["architecture"]["modes"])}
     channels = sum(part.stop - part.start for part in channel_slices(layout).values())
-    return FieldNet(layout["features"], tuple(layout["grid"]), channels, Architecture(**sizes))
+    common = tuple(layout["grid"]), channels, Architecture(**sizes)
+    if "maps" in layout:
+        inputs, carriers = layout["maps"]
+        return OperatorNet(inputs, carriers, *common)
+    return FieldNet(layout["features"], *common)
 
 
 def channel_slices(layout: dict[str, Any]) -> dict[str, slice]:
@@ -48,8 +54,9 @@ def channel_slices(layout: dict[str, Any]) -> dict[str, slice]:
 
 
 def scaled(features: Array, scaling: Columns) -> Tensor:
-    """Centre and scale in float64, and only then round to float32."""
-    return torch.from_numpy(((features - scaling["centre"]) / scaling["scale"]).astype(np.float32))
+    """Centre and scale in the features' own precision, and only then round to float32."""
+    centre, scale = (scaling[name].astype(features.dtype) for name in ("centre", "scale"))
+    return torch.from_numpy(((features - centre) / scale).astype(np.float32, copy=False))
 
 
 class Networks:
@@ -60,21 +67,29 @@ class Networks:
         self.scaling, self._channels = stored.part("features"), channel_slices(stored.layout)
 
     @torch.inference_mode()
-    def scalars(self, features: Array, mask: Array | None) -> Array:
-        head, x = self._head, scaled(features, self.scaling).to(self.device)
-        gains = self._on_device(mask)
-        pieces = blocks(len(x), self._rows_per_piece(max(self.stored.layout["head"])))
+    def scalars(self, sensor: Sensor, features: Array, mask: Array | None) -> Array:
+        x = scaled(sensor.head_stimulus(features).values, self.scaling).to(self.device)
+        head, gains = self._head, self._on_device(mask)
+        size = max(self.stored.layout["head"]) * math.prod(x.shape[1:-1])
+        pieces = blocks(len(x), self._rows_per_piece(size))
         out = torch.cat([head(x[rows], gains).T for rows in pieces], dim=1)
         return out.cpu().numpy().T
 
     @torch.inference_mode()
-    def fields(self, features: Array, names: list[str], mask: Array | None) -> Columns:
-        network, folded = self._field_net
-        x, gains = scaled(features, self.scaling).to(self.device), self._on_device(mask)
-        layout = self.stored.layout
-        out = {n: np.empty((len(x), *network.grid, *layout["fields"][n]), "f4") for n in names}
-        for rows in blocks(len(x), self._rows_per_piece(folded.first.shape[1])):
-            values = network(x[rows], folded, gains).cpu().numpy()
+    def fields(
+        self, sensor: Sensor, features: Array, names: list[str], mask: Array | None
+    ) -> Columns:
+        layout, gains, maps = (
+            self.stored.layout,
+            self._on_device(mask),
+            sensor.field_stimulus(features),
+        )
+        x = scaled(features, self.scaling) if maps is None else torch.from_numpy(maps.values)
+        grid = [size * sensor.refinement for size in layout["grid"]]
+        out = {n: np.empty((len(x), *grid, *layout["fields"][n]), "f4") for n in names}
+        size = math.prod(layout["grid"]) * layout["architecture"]["width"]
+        for rows in blocks(len(x), self._rows_per_piece(size)):
+            values = self._field_net(x[rows].to(self.device), mask=gains).cpu().numpy()
             for name, target in out.items():
                 piece = target[rows].reshape(*values.shape[:-1], -1)
                 for component in range(piece.shape[-1]):  # far faster than one strided copy
@@ -86,9 +101,11 @@ class Networks:
         return self._restored(new_head, "head")
 
     @cached_property
-    def _field_net(self) -> tuple[FieldNet, Folded]:
+    def _field_net(self) -> Callable[..., Tensor]:
         network = self._restored(new_field_net, "field")
-        return network, network.fold(blank=True)
+        if isinstance(network, FieldNet):
+            return partial(network, folded=network.fold(blank=True))
+        return network
 
     def _restored(self, build: Callable[[dict[str, Any]], Network], prefix: str) -> Network:
         weights = {name: torch.from_numpy(a) for name, a in self.stored.part(prefix).items()}

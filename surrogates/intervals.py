@@ -1,4 +1,9 @@
-"""95 % bounds on the solver's value, by split conformal prediction on held-out runs."""
+"""95 % bounds on the solver's value, by split conformal prediction on held-out runs.
+
+A half-width is the product of the sensor's scale for the error, a `margin` (a number, or a map
+over a field), and for some sensors a `width` that follows the error across the envelope.
+Without the last, a hard corner would be covered less often than an easy one.
+"""
 
 import math
 
@@ -9,38 +14,104 @@ from sensorforge.errors import InputError
 from sensorforge.physics.sensor import SensorModel
 
 COVERAGE = 0.95
+_WIDTH_PARTS = ("weight", "bias", "gain", "bounds")
+_WIDTH_UNITS = 16
 
 
 def error_scale(model: SensorModel, name: str, x: Columns, values: Array) -> Array:
     """What an output's error is measured against, shaped to broadcast with its (n, ...) values."""
-    shape = (-1, *[1] * (values.ndim - 1))
     if (scale := model.sensor.error_scale(name, x)) is not None:
-        return scale.reshape(shape)
+        return scale.reshape(*scale.shape, *[1] * (values.ndim - scale.ndim))
     return np.asarray(np.abs(values))
 
 
+def half_width(model: SensorModel, arrays: Columns, name: str, x: Columns, values: Array) -> Array:
+    """Half the interval around `values`, from the arrays that `calibrate` gave."""
+    # The solver and the surrogate share a correction, so it leaves the relative error as is.
+    solved = model.sensor.corrected.get(name, name)
+    if f"margin.{solved}" not in arrays:
+        raise InputError(f"This model has no calibrated interval for '{name}'.")
+    half = arrays[f"margin.{solved}"] * error_scale(model, name, x, values)
+    if (features := model.sensor.error_features(name, x)) is not None:
+        factor = _width([arrays[f"width.{solved}.{part}"] for part in _WIDTH_PARTS], features)
+        half = half * factor.reshape(-1, *[1] * (values.ndim - 1))
+    return np.asarray(half, dtype=values.real.dtype)
+
+
 def calibrate(model: SensorModel, shaping: Columns, calibration: Columns) -> Columns:
-    """Relative half-widths by output: a number for a scalar, and a map for a field.
+    """The arrays that set each output's interval, by their names in a model file.
 
     Args:
-        shaping: Runs that show where in a field the errors are large.
+        shaping: Runs that show where, in a field and in the envelope, the errors are large.
         calibration: Other runs, used for nothing else, that set the overall width.
     """
-    margins = {}
+    arrays: Columns = {}
     names = [n for n in model.outputs if n in calibration and n not in model.sensor.exact]
+    x = [inputs_of(model, runs) for runs in (shaping, calibration)]
     usual, errors = (_relative_errors(model, names, runs) for runs in (shaping, calibration))
     for name in names:
         count = len(errors[name])
         level = math.ceil((count + 1) * COVERAGE) / count
         if level > 1:
             raise InputError(f"Calibrating needs at least 19 runs; got {count}.")
-        pattern = np.sqrt(np.mean(np.square(usual[name]), axis=0)) + 1e-12
-        width = np.nanquantile(errors[name] / pattern, level, method="inverted_cdf")
-        margins[name] = np.asarray(width * pattern, dtype=np.float32)
-    return margins
+        pattern = np.sqrt(np.mean(np.square(usual[name]), axis=(0, -1))) + 1e-12
+        scores = (errors[name] / pattern[..., None]).reshape(count, -1)
+        known, features = (model.sensor.error_features(name, part) for part in x)
+        if known is not None and features is not None:
+            seen = (usual[name] / pattern[..., None]).reshape(len(known), -1)
+            parts = _fit_width(known, np.nanquantile(seen, COVERAGE, axis=1))
+            arrays |= {f"width.{name}.{n}": p for n, p in zip(_WIDTH_PARTS, parts, strict=True)}
+            scores /= _width(parts, features)[:, None]
+        width = np.nanquantile(scores, level, method="inverted_cdf")
+        arrays[f"margin.{name}"] = np.asarray(width * pattern, dtype=np.float32)
+    return arrays
+
+
+def real_parts(values: Array) -> Array:
+    """A last axis of the real and imaginary parts, or of the real value alone."""
+    return (
+        np.stack([values.real, values.imag], -1) if values.dtype.kind == "c" else values[..., None]
+    )
+
+
+def inputs_of(model: SensorModel, runs: Columns) -> Columns:
+    """The inputs in a table of runs, with the defaults for any that it lacks."""
+    return model.complete({name: runs[name] for name in model.inputs if name in runs})
 
 
 def _relative_errors(model: SensorModel, names: list[str], runs: Columns) -> Columns:
-    x = {name: runs[name] for name in model.inputs}
-    result = model.evaluate(x, names)
-    return {n: np.abs(result[n] - runs[n]) / error_scale(model, n, x, result[n]) for n in names}
+    x, errors = inputs_of(model, runs), {}
+    for name, values in model.evaluate(x, names).items():
+        error = model.outputs[name].difference(values, runs[name])
+        errors[name] = np.abs(real_parts(error / error_scale(model, name, x, values)))
+    return errors
+
+
+def _width(parts: list[Array], features: Array) -> Array:
+    """(n,) factors, from a perceptron, held within the range that it gave on the runs."""
+    weight, bias, gain, bounds = parts
+    return np.asarray(np.exp(np.clip(np.tanh(features @ weight + bias) @ gain, *bounds)))
+
+
+def _fit_width(features: Array, sizes: Array) -> list[Array]:
+    """Fit the mean size of the error, by the likelihood of an exponential distribution."""
+    from scipy.optimize import minimize
+
+    centre, scale = features.mean(axis=0), features.std(axis=0) + 1e-12
+    terms = np.column_stack([(features - centre) / scale, np.ones(len(sizes))])
+    sizes, penalty = sizes / sizes.mean(), 1 / len(sizes)  # a weak normal prior on each weight
+
+    def objective(flat: Array) -> tuple[float, Array]:
+        first, gain = flat[:-_WIDTH_UNITS].reshape(-1, _WIDTH_UNITS), flat[-_WIDTH_UNITS:]
+        hidden = np.tanh(terms @ first)
+        ratio = sizes * np.exp(-(log_size := hidden @ gain))
+        slope = (1 - ratio) / len(sizes)
+        inner = terms.T @ (slope[:, None] * gain * (1 - np.square(hidden)))
+        gradient = np.r_[inner.ravel(), slope @ hidden] + penalty * flat
+        return np.mean(ratio + log_size) + penalty / 2 * flat @ flat, gradient
+
+    start = np.random.default_rng(0).normal(0, 0.3, (terms.shape[1] + 1) * _WIDTH_UNITS)
+    flat = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 400}).x
+    first, gain = flat[:-_WIDTH_UNITS].reshape(-1, _WIDTH_UNITS), flat[-_WIDTH_UNITS:]
+    weight, found = first[:-1] / scale[:, None], np.tanh(terms @ first) @ gain
+    return [weight, first[-1] - centre @ weight, gain, np.array([found.min(), found.max()])]

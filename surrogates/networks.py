@@ -1,6 +1,7 @@
-"""The two networks of a surrogate. Both take (n, f) features already scaled to about [-1, 1]."""
+"""A surrogate's networks: one of two H-FNOs for its fields, and a head for its scalars."""
 
 from dataclasses import dataclass
+from functools import reduce
 from itertools import pairwise
 
 import torch
@@ -21,6 +22,7 @@ class Folded:
 class FieldNet(nn.Module):
     """An H-FNO from a few numbers to (n, *grid, channels), as a departure from a linear trend.
 
+    The features come scaled to about [-1, 1].
     Its input channels are the features, constant over the grid; the cell indices and the mask;
     and the training fields' mean and least-squares trend in the features. All are affine in the
     features, and so is the first layer: it is computed once for a basis, and combined per row.
@@ -86,30 +88,94 @@ def _rms(fields: Tensor) -> Tensor:
     return fields.square().flatten(0, -2).mean(0).sqrt() + 1e-12
 
 
+class OperatorNet(nn.Module):
+    """An H-FNO from a sensor's input fields to (n, *grid, channels), on any finer grid too."""
+
+    centre: Tensor
+    scale: Tensor
+    spread: Tensor
+
+    def __init__(
+        self,
+        inputs: int,
+        carriers: int,
+        grid: tuple[int, ...],
+        channels: int,
+        architecture: Architecture,
+    ) -> None:
+        super().__init__()
+        architecture.check(grid)
+        self.grid, self.inputs = grid, inputs
+        self.operator = HFNO(inputs, channels * max(carriers, 1), architecture)
+        self.register_buffer("centre", torch.zeros(inputs))
+        self.register_buffer("scale", torch.ones(inputs))
+        self.register_buffer("spread", torch.ones(channels))
+
+    def adapt(self, stimulus: Tensor, fields: Tensor) -> None:
+        """Take the sizes of the channels from training data."""
+        seen = stimulus[..., : self.inputs].flatten(0, -2)
+        self.centre.copy_(seen.mean(0))
+        self.scale.copy_(seen.std(0).where(seen.amax(0) > seen.amin(0), 1))
+        spread = _rms(fields.nan_to_num())
+        self.spread.copy_(spread.clamp_min(0.05 * spread.max()))
+
+    def forward(self, stimulus: Tensor, mask: Tensor | None = None) -> Tensor:
+        seen = (stimulus[..., : self.inputs] - self.centre) / self.scale
+        amplitudes = self.operator(seen.contiguous(), mask, stimulus.shape[1] // self.grid[0])
+        return modulated(amplitudes, stimulus[..., self.inputs :]) * self.spread
+
+
+def modulated(amplitudes: Tensor, carriers: Tensor) -> Tensor:
+    """The sum of amplitude times carrier, in (real, imaginary) pairs; without carriers, as is."""
+    if not carriers.shape[-1]:
+        return amplitudes
+    parts, waves = amplitudes.chunk(carriers.shape[-1], -1), torch.split(carriers, 1, -1)
+    terms = list(zip(parts[::2], parts[1::2], waves[::2], waves[1::2], strict=True))
+    real = reduce(torch.add, (torch.addcmul(a * c, b, d, value=-1) for a, b, c, d in terms))
+    imaginary = reduce(torch.add, (torch.addcmul(a * d, b, c) for a, b, c, d in terms))
+    return torch.stack([real, imaginary], -1).flatten(-2)
+
+
 class ScalarHead(nn.Module):
-    """A small perceptron from features to (n, outputs), with dropout before its last layer."""
+    """A small perceptron with dropout before its last layer.
+
+    It maps (n, *points, features) scaled to about [-1, 1], with any carriers after them, to
+    (n, points * outputs).
+    """
 
     mean: Tensor
     spread: Tensor
 
     def __init__(
-        self, features: int, hidden: tuple[int, ...], outputs: int, dropout: float
+        self,
+        features: int,
+        hidden: tuple[int, ...],
+        outputs: int,
+        dropout: float,
+        carriers: int = 0,
     ) -> None:
         super().__init__()
-        self.dropout = dropout
+        self.features, self.dropout, self.carriers = features, dropout, carriers
+        outputs *= max(carriers, 1)
         self.stack = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise((features, *hidden)))
         self.last = nn.Linear(hidden[-1], outputs)
         self.register_buffer("mean", torch.zeros(outputs))
         self.register_buffer("spread", torch.ones(outputs))
 
     def adapt(self, scalars: Tensor) -> None:
-        """Take the mean and spread from (n, outputs) training values."""
-        self.mean.copy_(scalars.mean(0))
-        self.spread.copy_(scalars.std(0) + 1e-12)
+        """Take the mean and spread from training values. Amplitudes are about 1 as they are."""
+        if not self.carriers:
+            self.mean.copy_(scalars.reshape(-1, len(self.mean)).mean(0))
+            self.spread.copy_(scalars.reshape(-1, len(self.mean)).std(0) + 1e-12)
 
-    def forward(self, features: Tensor, mask: Tensor | None = None) -> Tensor:
+    def forward(self, stimulus: Tensor, mask: Tensor | None = None) -> Tensor:
         """`mask` holds frozen dropout gains, one for each unit of the last hidden layer."""
-        return self.read_out(self.hidden(features), mask)
+        flat = stimulus.flatten(0, -2)
+        hidden = self.hidden(flat[:, : self.features])
+        if self.training:
+            hidden = nn.functional.dropout(hidden, self.dropout)
+        out = modulated(self.read_out(hidden, mask), flat[:, self.features :])
+        return out.reshape(len(stimulus), -1)
 
     def hidden(self, features: Tensor) -> Tensor:
         """(units, n): with the rows along the last axis, each output comes back contiguous."""

@@ -1,4 +1,4 @@
-"""Fit the scalar head. It is small and must be precise, so L-BFGS runs on all the data at once."""
+"""Fit the scalar head, which is small and must be precise: by L-BFGS, or in batches."""
 
 from copy import deepcopy
 from dataclasses import dataclass
@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from sensorforge.errors import InputError
 from sensorforge.parallel import progress
 from sensorforge.surrogates.networks import ScalarHead
-from sensorforge.surrogates.training import Pairs
+from sensorforge.surrogates.training import Pairs, Schedule, train
 
 _ROUND = 250  # iterations between looks at the validation runs
 
@@ -25,8 +26,28 @@ class Regression:
     """Of the variance that dropout adds. Taken in closed form, it brings no sampling noise."""
 
 
-def regress(head: ScalarHead, training: Pairs, validation: Pairs, settings: Regression) -> None:
+def regress(
+    head: ScalarHead, training: Pairs, validation: Pairs, settings: Regression | Schedule
+) -> None:
     """Fit `head`, and leave it in float32 with the weights that validated best."""
+    if isinstance(settings, Regression):
+        _all_at_once(head, training, validation, settings)
+        return
+    (x, y), (x_check, y_check) = ((a, b.float()) for a, b in (training, validation))
+    head.adapt(y)
+    spread = y.std(0) + 1e-12
+
+    def misfit(predicted: Tensor, target: Tensor) -> Tensor:
+        return ((predicted - target) / spread).square().mean(0).sqrt().mean()
+
+    train(head, (x, y), (x_check, y_check), settings, misfit)
+
+
+def _all_at_once(
+    head: ScalarHead, training: Pairs, validation: Pairs, settings: Regression
+) -> None:
+    if head.carriers or training[0].ndim > 2:
+        raise InputError("A head with several points a row, or with carriers, needs a Schedule.")
     (x, y), (x_check, y_check) = ((a.double(), b.double()) for a, b in (training, validation))
     head.double().eval().adapt(y)
     optimizer = torch.optim.LBFGS(

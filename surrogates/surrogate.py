@@ -11,8 +11,8 @@ import numpy as np
 from sensorforge.arrays import Array, Columns
 from sensorforge.contract import Model
 from sensorforge.errors import InputError, unknown_name
-from sensorforge.physics.sensor import SensorModel, find_sensor
-from sensorforge.surrogates.intervals import error_scale
+from sensorforge.physics.sensor import Sensor, SensorModel, find_sensor
+from sensorforge.surrogates.intervals import half_width
 from sensorforge.surrogates.modelfile import ModelFile
 
 if TYPE_CHECKING:
@@ -27,14 +27,15 @@ class NetworkSource:
     """The networks as a Source, with one frozen set of dropout gains or none."""
 
     networks: Callable[[], "Networks"]
+    sensor: Sensor
     head_mask: Array | None = None
     field_mask: Array | None = None
 
     def scalars(self, features: Array) -> Array:
-        return self.networks().scalars(features, self.head_mask)
+        return self.networks().scalars(self.sensor, features, self.head_mask)
 
     def fields(self, features: Array, names: list[str]) -> Columns:
-        return self.networks().fields(features, names, self.field_mask)
+        return self.networks().fields(self.sensor, features, names, self.field_mask)
 
 
 class Surrogate(SensorModel):
@@ -53,8 +54,9 @@ class Surrogate(SensorModel):
 
             return Networks(stored, device)
 
-        self.stored, self._plain = stored, NetworkSource(networks)
-        super().__init__(find_sensor(stored.sensor), self._plain, self._plain)
+        self.stored, self._plain = stored, NetworkSource(networks, find_sensor(stored.sensor))
+        self._masked = self._plain
+        super().__init__(self._plain.sensor, self._plain, self._plain)
         if device == "cuda":
             networks()  # fail now if there is none
 
@@ -72,26 +74,39 @@ class Surrogate(SensorModel):
             "provenance": provenance | {"sha256": self.stored.digest()},
         }
 
+    def _with_sensor(self, sensor: Sensor) -> "Surrogate":
+        return self._with_source(replace(self._masked, sensor=sensor))
+
+    def _with_source(self, source: NetworkSource) -> "Surrogate":
+        model = copy(self)  # its anchor stays the plain network: one correction for all
+        model._masked = source
+        SensorModel.__init__(model, source.sensor, source, self._plain)
+        return model
+
     def _realizations(self, count: int, seed: int) -> list[Model]:
         layout, rng = self.stored.layout, np.random.default_rng(seed)
         keep = 1 - layout["architecture"]["dropout"]
         sizes = layout["head"][-1], layout["architecture"]["projection"]
+        pairs = list(zip(sizes, layout.get("dropout_gains", (1, 1)), strict=True))
         models: list[Model] = []
         for _ in range(count):
-            head, field = (((rng.random(size) < keep) / keep).astype(np.float32) for size in sizes)
-            model = copy(self)  # its anchor stays the plain network: one correction for all
-            model.source = replace(self._plain, head_mask=head, field_mask=field)
-            models.append(model)
+            head, field = (
+                (1 + gain * ((rng.random(size) < keep) / keep - 1)).astype(np.float32)
+                for size, gain in pairs
+            )
+            models.append(
+                self._with_source(replace(self._masked, head_mask=head, field_mask=field))
+            )
         return models
 
     def _margin(self, name: str, x: Columns, values: Array) -> Array | float:
         if name in self.sensor.exact:
             return 0.0
-        # The solver and the surrogate share a correction, so it leaves the relative error as is.
-        relative = self.stored.arrays.get(f"margin.{self.sensor.corrected.get(name, name)}")
-        if relative is None:
-            raise InputError(f"This model has no calibrated interval for '{name}'.")
-        return np.asarray(relative * error_scale(self, name, x, values), dtype=values.dtype)
+        if self.outputs[name].is_field and self.sensor.refinement > 1:
+            raise InputError(
+                f"The interval of '{name}' is calibrated only on the model's own grid."
+            )
+        return half_width(self, self.stored.arrays, name, x, values)
 
     def _chunk_rows(self, outputs: list[str]) -> int:
         on_gpu = not set(outputs) <= set(self.sensor.exact) and self.device == "cuda"

@@ -1,22 +1,27 @@
-"""Train a network: Adam with cosine decay, early stopping, mixed precision and checkpoints."""
+"""Train a network: cosine decay, early stopping, mixed precision and checkpoints."""
 
 import hashlib
 import math
+import time
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
-from sensorforge.errors import InputError, ModelError
+from sensorforge.errors import InputError, ModelError, unknown_name
 from sensorforge.files import atomic
 from sensorforge.parallel import progress
+from sensorforge.surrogates.augmentation import Augmentation
+from sensorforge.surrogates.soap import Soap
 
 Pairs = tuple[Tensor, Tensor]  # inputs and targets, with the samples along axis 0
 Loss = Callable[[Tensor, Tensor], Tensor]
+Residual = Callable[[Tensor, Tensor], Tensor]
+"""From inputs and predictions to the governing equation's (n, ...) dimensionless residual."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,27 @@ class Schedule:
     mixed_precision: bool | None = None
     """float16 on a GPU, bfloat16 on a CPU. None turns it on for a GPU only."""
     seed: int = 0
+    optimizer: Literal["adam", "soap"] = "adam"
+    warm_up: float = 0.0
+    """The share of the training over which the rate first rises from 0."""
+    seconds: float = math.inf
+    """Of processor time. The rate decays by this or by the epochs, whichever runs out first."""
+    dropout: bool = True
+    physics: float = 0.0
+    """The weight of the residual's root mean square in the loss."""
+    augmentation: Augmentation = field(default_factory=Augmentation)
+
+    def rate_at(self, done: float) -> float:
+        decay = (1 + math.cos(math.pi * done)) / 2
+        rise = min(done / self.warm_up, 1) if self.warm_up else 1
+        return rise * (self.final_rate * (1 - decay) + self.rate * decay)
+
+
+class History(list[float]):
+    """The validation loss after each epoch."""
+
+    seconds = 0.0
+    """The processor time that the steps took, those before a resumption included."""
 
 
 def relative_l2(predicted: Tensor, target: Tensor) -> Tensor:
@@ -51,63 +77,100 @@ def train(
     schedule: Schedule,
     loss: Loss = relative_l2,
     checkpoint: Path | None = None,
-) -> list[float]:
+    residual: Residual | None = None,
+) -> History:
     """Fit `network` on its own device, and leave it with the weights that validated best.
 
     Args:
         checkpoint: Written after every epoch. If it exists, training goes on from it, to the
             same result as if it had never stopped.
-
-    Returns:
-        The validation loss after each epoch.
+        residual: Needed if the schedule gives the physics any weight.
     """
-    device = next(network.parameters()).device
-    on_gpu = device.type == "cuda"
-    mixed = on_gpu if schedule.mixed_precision is None else schedule.mixed_precision
-    optimizer = torch.optim.AdamW(
-        network.parameters(), weight_decay=schedule.weight_decay, fused=True
-    )
-    scaler = torch.GradScaler(device.type, enabled=mixed and on_gpu)
-    parts: dict[str, Any] = {"network": network, "optimizer": optimizer, "scaler": scaler}
-    job = _fingerprint(network, schedule, (*training, *validation))
-    history: list[float] = []
-    best = deepcopy(network.state_dict())
+    if schedule.physics and residual is None:
+        raise InputError("The schedule weighs a physics residual, but none was given.")
+    augmentation, device = schedule.augmentation, next(network.parameters()).device
+    augmentation.check(*training)
+    validation = augmentation.centred(validation[0]), augmentation.centred(validation[1])
+    stepper = _Stepper(network, schedule, loss, residual)
+    job = _fingerprint(network, schedule, (*training, *validation)) if checkpoint else ""
+    history, best = History(), deepcopy(network.state_dict())
     if checkpoint and checkpoint.exists():
         saved = torch.load(checkpoint, map_location=device, weights_only=True)
         if saved["job"] != job:
             raise InputError(f"{checkpoint} belongs to other data or settings. Move it away.")
-        for name, part in parts.items():
+        for name, part in stepper.parts.items():
             part.load_state_dict(saved[name])
-        history, best = saved["history"], saved["best"]
+        history, best = History(saved["history"]), saved["best"]
+        history.seconds = saved["seconds"]
 
-    inputs, targets = (tensor.to(device) for tensor in training)
+    data = training[0].to(device), training[1].to(device)
+    spread = validation[0].flatten(0, -2).std(0).to(device)
     for epoch in progress(range(len(history), schedule.epochs), "Training"):
-        if history and epoch - history.index(min(history)) > schedule.patience:
+        stale = history and epoch - history.index(min(history)) > schedule.patience
+        if stale or history.seconds >= schedule.seconds:
             break
-        decay = (1 + math.cos(math.pi * epoch / max(schedule.epochs - 1, 1))) / 2
-        optimizer.param_groups[0]["lr"] = schedule.final_rate * (1 - decay) + schedule.rate * decay
-        network.train()
-        with torch.random.fork_rng([device] if on_gpu else []):
+        network.train(schedule.dropout)
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
             torch.manual_seed(schedule.seed * 1_000_003 + epoch)
-            for rows in torch.split(torch.randperm(len(inputs)), schedule.batch):
-                with torch.autocast(device.type, enabled=mixed):
-                    predicted = network(inputs[rows])
-                optimizer.zero_grad()
-                torch.autograd.backward(scaler.scale(loss(predicted.float(), targets[rows])))
-                scaler.step(optimizer)
-                scaler.update()
+            batches = torch.split(torch.randperm(len(data[0])), schedule.batch)
+            for index, rows in enumerate(batches):
+                start, done = time.process_time(), (epoch + index / len(batches)) / schedule.epochs
+                if (done := max(done, history.seconds / schedule.seconds)) < 1:
+                    stepper.step(augmentation.draw(data, rows, spread), schedule.rate_at(done))
+                    history.seconds += time.process_time() - start
         history.append(_score(network, validation, loss, schedule.batch))
         if not math.isfinite(history[-1]):
             raise ModelError(f"Training diverged in epoch {epoch + 1}. Lower the learning rate.")
         if history[-1] == min(history):
             best = deepcopy(network.state_dict())
         if checkpoint:
-            states = {name: part.state_dict() for name, part in parts.items()}
+            saved = {name: part.state_dict() for name, part in stepper.parts.items()}
+            saved |= {"job": job, "history": [*history], "seconds": history.seconds, "best": best}
             with atomic(checkpoint) as temporary:
-                torch.save({**states, "job": job, "history": history, "best": best}, temporary)
+                torch.save(saved, temporary)
     network.load_state_dict(best)
     network.eval()
     return history
+
+
+class _Stepper:
+    def __init__(
+        self, network: nn.Module, schedule: Schedule, loss: Loss, residual: Residual | None
+    ) -> None:
+        self.network, self.loss, self.residual = network, loss, residual
+        self.device, self.physics = next(network.parameters()).device.type, schedule.physics
+        on_gpu, weights = self.device == "cuda", list(network.parameters())
+        self.mixed = on_gpu if schedule.mixed_precision is None else schedule.mixed_precision
+        self.optimizer: torch.optim.Optimizer
+        if schedule.optimizer == "soap":
+            self.optimizer = Soap(weights, schedule.weight_decay)
+        elif schedule.optimizer == "adam":
+            real = not any(weight.is_complex() for weight in weights)
+            self.optimizer = torch.optim.AdamW(
+                weights, weight_decay=schedule.weight_decay, fused=real
+            )
+        else:
+            raise unknown_name("optimizer", schedule.optimizer, ("adam", "soap"))
+        self.scaler = torch.GradScaler(self.device, enabled=self.mixed and on_gpu)
+        self.parts: dict[str, Any] = {
+            "network": network,
+            "optimizer": self.optimizer,
+            "scaler": self.scaler,
+        }
+
+    def step(self, batch: list[Tensor], rate: float) -> None:
+        inputs, targets = batch
+        with torch.autocast(self.device, enabled=self.mixed):
+            predicted = self.network(inputs).float()
+        total = self.loss(predicted, targets)
+        if self.residual and self.physics:
+            squared = self.residual(inputs, predicted).square().flatten(1).mean(1)
+            total = total + self.physics * squared.sqrt().mean()
+        self.optimizer.param_groups[0]["lr"] = rate
+        self.optimizer.zero_grad()
+        torch.autograd.backward(self.scaler.scale(total))
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
 
 
 @torch.no_grad()
@@ -123,5 +186,6 @@ def _fingerprint(network: nn.Module, schedule: Schedule, data: tuple[Tensor, ...
     shapes = [tuple(tensor.shape) for tensor in network.state_dict().values()]
     digest = hashlib.sha256(f"{schedule} {shapes}".encode())
     for tensor in data:
-        digest.update(tensor.cpu().numpy().tobytes())
+        for piece in torch.split(tensor, 64):  # no second copy of it all
+            digest.update(piece.cpu().numpy().tobytes())
     return digest.hexdigest()

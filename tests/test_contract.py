@@ -1,5 +1,8 @@
 """One conformance suite for every kind of Model."""
 
+import json
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 
@@ -12,6 +15,28 @@ def nozzle(beta=0.5, velocity=2.0):
     return {"dp": 500 * velocity**2 / beta**4, "taps": np.stack([beta, velocity], axis=1)}
 
 
+class Case(NamedTuple):
+    """An input to vary, a second input, and an output that falls as the first one rises."""
+
+    varied: str
+    default: float
+    other: float
+    range: list[float]
+    second: str
+    output: str
+
+    def rows(self):
+        # Two distinct rows, so that a solver runs only twice for the whole suite.
+        return np.array([self.default, self.other, self.other, self.default, self.other])
+
+
+CASES = {
+    "rtd": Case("conductivity", 15, 40, [0.5, 50], "convection", "tau63"),
+    "array": Case("source_y", 0.7, 0.9, [0.2, 1.2], "frequency", "level"),
+}
+FLOW = Case("beta", 0.5, 0.6, [0.3, 0.75], "velocity", "dp")
+
+
 @pytest.fixture(
     scope="module",
     params=[
@@ -20,9 +45,15 @@ def nozzle(beta=0.5, velocity=2.0):
         "function",
         "derived",
         pytest.param("solver", marks=pytest.mark.openfoam),
+        *(f"{name} {kind}" for name in CASES for kind in ("surrogate", "refined", "solver")),
     ],
 )
 def model(request, orifice):
+    if " " in request.param:
+        name, kind = request.param.split()
+        if kind == "refined":
+            return sf.load(name).realizations(1)[0].refined(2)
+        return sf.reference(name) if kind == "solver" else sf.load(name)
     if request.param == "solver":
         return request.getfixturevalue("solver")
     if request.param == "function":
@@ -32,120 +63,143 @@ def model(request, orifice):
     return orifice if request.param == "surrogate" else orifice.realizations(1, seed=4)[0]
 
 
-# Two distinct rows, so that the solver runs only twice for the whole suite.
-BETAS = np.array([0.5, 0.6, 0.6, 0.5, 0.6])
+@pytest.fixture
+def case(model):
+    return CASES.get(model.name, FLOW)
 
 
 def close(actual, expected):
     np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-5 * np.nanmax(abs(expected)))
 
 
-def test_types_and_shapes_follow_the_specs(model):
-    result = model.evaluate({"beta": BETAS}, list(model.outputs))
+def test_types_and_shapes_follow_the_specs(model, case):
+    result = model.evaluate({case.varied: case.rows()}, list(model.outputs))
     assert result.valid.dtype == bool and result.valid.tolist() == [True] * 5
     for name, spec in model.outputs.items():
         assert result[name].shape == (5, *spec.shape)
-        assert result[name].dtype == (np.float32 if spec.is_field else np.float64)
+        field_type = np.complex64 if spec.is_complex else np.float32
+        assert result[name].dtype == (field_type if spec.is_field else np.float64)
+        assert not spec.is_angle or (abs(result[name]) <= np.pi).all()
         if spec.mask is not None:
             assert np.isfinite(result[name][:, spec.mask]).all()
             assert np.isnan(result[name][:, ~spec.mask]).all()
 
 
-def test_without_outputs_all_but_the_fields_come_back(model):
+def test_without_outputs_all_but_the_fields_come_back(model, case):
     result = model.evaluate()
-    assert len(result.valid) == 1 and "dp" in result
+    assert len(result.valid) == 1 and case.output in result
     assert not any(model.outputs[name].is_field for name in result)
-    assert list(model.evaluate(outputs=["dp"])) == ["dp"]
+    assert list(model.evaluate(outputs=[case.output])) == [case.output]
 
 
-def test_scalars_broadcast_and_defaults_apply(model):
-    spelt_out = model.evaluate({"beta": np.full(3, 0.5), "velocity": [2, 2, 2]})["dp"]
-    close(spelt_out, np.repeat(model.evaluate({})["dp"], 3))
+def test_scalars_broadcast_and_defaults_apply(model, case):
+    second = [model.inputs[case.second].default] * 3
+    spelt_out = model.evaluate({case.varied: np.full(3, case.default), case.second: second})
+    close(spelt_out[case.output], np.repeat(model.evaluate({})[case.output], 3, axis=0))
 
 
-def test_a_row_does_not_depend_on_its_batch(model, monkeypatch):
+def test_any_one_input_may_vary_alone(model):
+    for name, spec in model.inputs.items():
+        for output, values in model.evaluate({name: [spec.default] * 2}, model.outputs).items():
+            close(values[1], values[0])
+            assert values.shape == (2, *model.outputs[output].shape)
+
+
+def test_a_row_does_not_depend_on_its_batch(model, case, monkeypatch):
     names = list(model.outputs)
-    whole = model.evaluate({"beta": BETAS}, names)
-    again = model.evaluate({"beta": BETAS}, names)
+    whole = model.evaluate({case.varied: case.rows()}, names)
+    again = model.evaluate({case.varied: case.rows()}, names)
     order = np.random.default_rng(0).permutation(5)
     monkeypatch.setattr(type(model), "_chunk_rows", lambda *_: 2)
-    shuffled = model.evaluate({"beta": BETAS[order]}, names)
+    shuffled = model.evaluate({case.varied: case.rows()[order]}, names)
     for name in names:
         np.testing.assert_array_equal(again[name], whole[name])
         close(shuffled[name], whole[name][order])
 
 
-def test_no_rows_give_empty_outputs(model):
-    assert model.evaluate({"beta": []})["dp"].shape == (0,)
+def test_no_rows_give_empty_outputs(model, case):
+    shape = model.evaluate({case.varied: []})[case.output].shape
+    assert shape == (0, *model.outputs[case.output].shape)
 
 
-def test_the_callers_arrays_are_left_alone(model):
-    betas = BETAS.copy()
-    first = model.evaluate({"beta": betas}, list(model.outputs))
+def test_the_callers_arrays_are_left_alone(model, case):
+    rows = case.rows().astype(float)
+    first = model.evaluate({case.varied: rows}, list(model.outputs))
     kept = {name: values.copy() for name, values in first.items()}
     for values in first.values():
         values[:] = 0
-    np.testing.assert_array_equal(betas, BETAS)
-    for name, values in model.evaluate({"beta": betas}, list(model.outputs)).items():
+    np.testing.assert_array_equal(rows, case.rows())
+    for name, values in model.evaluate({case.varied: rows}, list(model.outputs)).items():
         np.testing.assert_array_equal(values, kept[name])
 
 
-def test_misspelt_names_get_a_suggestion(model):
-    with pytest.raises(ValueError, match="Did you mean 'velocity'"):
-        model.evaluate({"velocty": 2.0})
-    with pytest.raises(ValueError, match="Did you mean 'dp'"):
-        model.evaluate({}, ["DP"])
+def test_misspelt_names_get_a_suggestion(model, case):
+    with pytest.raises(ValueError, match=f"Did you mean '{case.second}'"):
+        model.evaluate({case.second.replace("c", ""): 2.0})
+    with pytest.raises(ValueError, match=f"Did you mean '{case.output}'"):
+        model.evaluate({}, [case.output.upper()])
 
 
 @pytest.mark.parametrize(
-    ("inputs", "message"),
+    ("values", "message"),
     [
-        ({"beta": [0.5, 0.6], "velocity": [1, 2, 3]}, "beta has 2, velocity has 3"),
-        ({"beta": [[0.5]]}, r"shape \(n,\)"),
-        ({"beta": "0.5"}, "real numbers"),
-        ({"beta": 0.5 + 1j}, "real numbers"),
-        ({"beta": None}, "real numbers"),
-        ({"beta": np.nan}, "not a finite number"),
-        ({"velocity": np.inf}, "not a finite number"),
-        ({"beta": np.ma.masked_array([0.5, 0.5], [0, 1])}, "not a finite number"),
-        (np.ones(3), "dict by name"),
+        ([[0.5]], r"shape \(n,\)"),
+        ("0.5", "real numbers"),
+        (0.5 + 1j, "real numbers"),
+        (None, "real numbers"),
+        (np.nan, "not a finite number"),
+        (np.inf, "not a finite number"),
+        (np.ma.masked_array([0.5, 0.5], [0, 1]), "not a finite number"),
     ],
 )
-def test_bad_inputs_are_named(model, inputs, message):
+def test_bad_values_are_named(model, case, values, message):
     with pytest.raises(ValueError, match=message):
-        model.evaluate(inputs)
+        model.evaluate({case.varied: values})
 
 
-def test_rows_outside_raise_or_are_masked(model):
-    inputs = {"beta": [0.5, 0.8, 0.6]}
-    with pytest.raises(sf.EnvelopeError, match=r"beta = 0\.8 is above the limit of 0\.75 in row 1"):
+def test_bad_batches_are_named(model, case):
+    with pytest.raises(ValueError, match=f"{case.varied} has 2, {case.second} has 3"):
+        model.evaluate({case.varied: [0.5, 0.6], case.second: [1, 2, 3]})
+    with pytest.raises(ValueError, match="not a finite number"):
+        model.evaluate({case.second: np.inf})
+    with pytest.raises(ValueError, match="dict by name"):
+        model.evaluate(np.ones(3))
+
+
+def test_rows_outside_raise_or_are_masked(model, case):
+    name, output, top = case.varied, case.output, case.range[1]
+    inputs = {name: [case.default, 1.2 * top, case.other]}
+    message = f"{name} = {1.2 * top:g}.* is above the limit of {top:g}.* in row 1"
+    with pytest.raises(sf.EnvelopeError, match=message):
         model.evaluate(inputs)
-    masked = model.evaluate(inputs, ["dp"], outside="mask")
+    masked = model.evaluate(inputs, [output], outside="mask")
     assert masked.valid.tolist() == [True, False, True]
-    assert np.isnan(masked["dp"][1])
-    close(masked["dp"][[0, 2]], model.evaluate({"beta": [0.5, 0.6]})["dp"])
+    assert np.isnan(masked[output][1]).all()
+    close(masked[output][[0, 2]], model.evaluate({name: [case.default, case.other]})[output])
     assert [bool(reason) for reason in masked.reasons] == [False, True, False]
 
 
-def test_extrapolation_gives_a_value_that_is_not_valid(model):
-    result = model.evaluate({"beta": [0.5, 0.76, np.nan]}, ["dp"], outside="extrapolate")
+def test_extrapolation_gives_a_value_that_is_not_valid(model, case):
+    inputs = {case.varied: [case.default, 1.0133 * case.range[1], np.nan]}
+    result = model.evaluate(inputs, [case.output], outside="extrapolate")
     assert result.valid.tolist() == [True, False, False]
-    assert 0 < result["dp"][1] < result["dp"][0] and np.isnan(result["dp"][2])
+    inside, outside, missing = result[case.output].reshape(3, -1)[:, 0]
+    assert 0 < outside < inside and np.isnan(missing)
 
 
-def test_realizations_are_frozen_and_seeded(model):
-    first, second = ([m.evaluate()["dp"][0] for m in model.realizations(4, seed=1)] for _ in "ab")
+def test_realizations_are_frozen_and_seeded(model, case):
+    first, second = (
+        [m.evaluate()[case.output].flat[0] for m in model.realizations(4, seed=1)] for _ in "ab"
+    )
     assert first == second
     assert (len(set(first)) > 1) == model.has_dropout
 
 
-def test_the_interval_holds_the_value_and_the_card_is_plain(model):
-    import json
-
-    low, high = model.interval({"beta": BETAS}, ["dp"])["dp"]
-    value = model.evaluate({"beta": BETAS})["dp"]
+def test_the_interval_holds_the_value_and_the_card_is_plain(model, case):
+    low, high = model.interval({case.varied: case.rows()}, [case.output])[case.output]
+    value = model.evaluate({case.varied: case.rows()})[case.output]
     assert (low <= value * (1 + 1e-6)).all() and (value <= high * (1 + 1e-6)).all()
-    assert json.loads(json.dumps(model.card))["envelope"]["beta"] == [0.3, 0.75]
+    assert json.loads(json.dumps(model.card))["envelope"][case.varied] == case.range
 
 
 def test_a_result_too_large_for_memory_is_refused_at_once(orifice):
@@ -182,9 +236,11 @@ def test_a_function_may_return_a_constant_and_alter_its_arguments():
 
 
 @pytest.mark.gpu
-def test_the_gpu_agrees_with_the_cpu():
-    inputs, gpu = {"beta": np.linspace(0.3, 0.75, 300)}, sf.load("orifice")
+@pytest.mark.parametrize(("name", "case"), [("orifice", FLOW), *CASES.items()])
+def test_the_gpu_agrees_with_the_cpu(name, case):
+    inputs, gpu = {case.varied: np.linspace(*case.range, 300)}, sf.load(name)
     assert gpu.device == "cuda"
-    expected = sf.load("orifice", "cpu").evaluate(inputs, gpu.outputs)
-    for name, values in gpu.evaluate(inputs, gpu.outputs).items():
-        np.testing.assert_allclose(values, expected[name], atol=1e-4 * np.nanmax(abs(values)))
+    expected = sf.load(name, "cpu").evaluate(inputs, gpu.outputs)
+    for output, values in gpu.evaluate(inputs, gpu.outputs).items():
+        error = gpu.outputs[output].difference(values, expected[output])
+        assert np.nanmax(abs(error)) <= 1e-4 * np.nanmax(abs(values))

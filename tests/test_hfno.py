@@ -7,6 +7,7 @@ from torch.nn import functional
 
 from sensorforge.errors import InputError
 from sensorforge.surrogates import training
+from sensorforge.surrogates.augmentation import Augmentation
 from sensorforge.surrogates.hfno import HFNO, Architecture
 from sensorforge.surrogates.networks import FieldNet, ScalarHead
 from sensorforge.surrogates.regression import Regression, regress
@@ -118,8 +119,10 @@ def test_it_learns_the_heat_equation(mixed):
     assert relative_l2(net(x), y) < 0.08 < 0.5 < relative_l2(x, y)
 
 
-def test_training_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    data, schedule, checkpoint = (diffusion(32), diffusion(8)), Schedule(6, 8), tmp_path / "c.pt"
+@pytest.mark.parametrize("optimizer", ["adam", "soap"])
+def test_training_resumes_to_the_same_weights(tmp_path, monkeypatch, optimizer):
+    data, checkpoint = (diffusion(32), diffusion(8)), tmp_path / "c.pt"
+    schedule = Schedule(6, 8, optimizer=optimizer, augmentation=Augmentation(0.01, 0))
     whole, resumed = small(), small()
     history = train(whole, *data, schedule)
 
@@ -152,3 +155,79 @@ def test_the_head_fits_a_smooth_function_and_is_the_mean_of_its_dropout():
     assert (head(x[250:]) - y[250:]).abs().mean() < 0.01 * y.std()
     passes = torch.stack([head(x[:5], (torch.rand(16) > 0.1) / 0.9) for _ in range(400)])
     assert ((passes.mean(0) - head(x[:5])).abs() < 4 * passes.std(0) / 20).all()
+
+
+@pytest.mark.parametrize(
+    ("grid", "modes"), [((12,), (3,)), ((8, 6), (2, 2)), ((4, 6, 4), (2, 2, 2))]
+)
+def test_a_finer_grid_keeps_the_coarse_grids_values(grid, modes):
+    net, coarse = HFNO(2, 1, Architecture(6, modes, 2, 8)).eval(), torch.randn(2, *grid, 2)
+    fine = coarse
+    for axis in range(1, len(grid) + 1):
+        fine = fine.repeat_interleave(3, axis)
+    centres = Augmentation(subsample=3).centred
+    torch.testing.assert_close(centres(net(fine, refinement=3)), net(coarse), atol=1e-5, rtol=1e-4)
+    assert relative_l2(centres(net(fine)), net(coarse)) > 0.01
+
+
+def test_it_learns_diffusion_in_three_dimensions():
+    def pairs(count):
+        k = torch.fft.fftfreq(8, 1 / 8).square()
+        k = k[:, None, None] + k[:, None] + k
+        spectrum = torch.fft.fftn(torch.randn(count, 8, 8, 8), dim=(1, 2, 3)) * (k < 4)
+        decays = (4, 4 * torch.exp(-0.5 * k))
+        return tuple(torch.fft.ifftn(spectrum * d, dim=(1, 2, 3)).real[..., None] for d in decays)
+
+    net, (x, y) = HFNO(1, 1, Architecture(6, (2, 2, 2), 1, 12, 0)), pairs(8)
+    train(net, pairs(64), pairs(4), Schedule(10, 4, 2e-2))
+    assert relative_l2(net(x), y) < 0.15 < 1 < relative_l2(x, y)
+
+
+def test_augmentations_keep_inputs_and_targets_together():
+    fields, options = torch.randn(5, 6, 9, 1), Augmentation(rotation_axis=1, subsample=3)
+    batches = [
+        options.draw((fields, 2 * fields), torch.arange(2), torch.ones(1)) for _ in range(200)
+    ]
+    assert all(x.shape == (2, 2, 3, 1) and torch.equal(2 * x, y) for x, y in batches)
+    assert len({x[0, 0, 0, 0].item() for x, _ in batches}) == 3 * 9
+    fields = torch.zeros(50, 100, 2)
+    x, y = Augmentation(noise=0.01).draw((fields, fields), torch.arange(50), torch.tensor([1, 9]))
+    assert x.std((0, 1)).tolist() == pytest.approx([0.01, 0.09], rel=0.05) and not y.any()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"physics": 0.01}, "none was given"),
+        ({"augmentation": Augmentation(subsample=3)}, "cannot be subsampled by 3"),
+        ({"augmentation": Augmentation(rotation_axis=1)}, "no axis 1"),
+        ({"optimizer": "sgd"}, "Unknown optimizer"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        train(small(), diffusion(4), diffusion(4), Schedule(**options))
+
+
+def test_the_physics_residual_teaches_without_true_targets():
+    def residual(inputs, predicted):
+        decay = torch.exp(-0.1 * torch.arange(17.0) ** 2)[:, None]
+        return predicted - torch.fft.irfft(torch.fft.rfft(inputs, dim=1) * decay, dim=1)
+
+    net, (x, y), (x_check, y_check) = small(), diffusion(160), diffusion(20)
+    schedule = Schedule(12, 16, 1e-2, physics=100)
+    train(net, (x, -y), (x_check, y_check), schedule, residual=residual)
+    assert relative_l2(net(x_check), y_check) < 0.2
+
+
+def test_soap_gets_closer_than_adam_in_as_many_steps():
+    x = torch.rand(600, 3) * 2 - 1
+    y = (x[:, :1] * 2 + x[:, 1:].prod(1, keepdim=True)).sin()
+    errors = []
+    for optimizer in ("soap", "adam"):
+        torch.manual_seed(0)
+        head = ScalarHead(3, (24, 24), 1, 0.1)
+        schedule = Schedule(100, 128, 2e-2, optimizer=optimizer, warm_up=0.02, dropout=False)
+        regress(head, (x[:500], y[:500]), (x[500:], y[500:]), schedule)
+        errors.append((head(x[500:]) - y[500:]).abs().mean())
+    assert errors[0] < errors[1] / 1.5

@@ -4,7 +4,8 @@ import json
 from argparse import ArgumentParser
 from pathlib import Path
 
-from sensorforge.app.terminal import MODEL_HELP, print_rows
+from sensorforge.app.terminal import MODEL_HELP, at_least, print_rows
+from sensorforge.errors import InputError
 from sensorforge.files import write_text
 
 
@@ -13,22 +14,37 @@ def arguments(parser: ArgumentParser) -> None:
     add("model", metavar="MODEL", help=MODEL_HELP)
     add("data", nargs="?", type=Path, metavar="DATA", help="default: its test.h5")
     add("--out", type=Path, metavar="FILE.json", help="also write the figures")
+    add(
+        "--refine",
+        type=at_least(2),
+        metavar="N",
+        help="also solve the runs on a grid N times finer, and measure the fields there",
+    )
 
 
-def main(model: str, data: Path | None, out: Path | None) -> int:
+def main(model: str, data: Path | None, out: Path | None, refine: int | None) -> int:
     from sensorforge.app import catalog
-    from sensorforge.app.error_table import error_rows
-    from sensorforge.physics.data import read_runs
-    from sensorforge.surrogates import validation
+    from sensorforge.app.assessment import assess
+    from sensorforge.surrogates.surrogate import Surrogate
 
-    surrogate = catalog.load(model)
-    runs, unconverged = read_runs(data or catalog.asset(surrogate.name, "test.h5"), surrogate)
-    errors = validation.validate(surrogate, runs)
-    print_rows(error_rows(errors))
-    if defaults := [name for name in surrogate.inputs if name not in runs]:
-        print(f"  Not in the data, so taken at their defaults: {', '.join(defaults)}.")
-    if unconverged:
-        print(f"  {unconverged} runs are marked as unconverged, and were left out.")
+    loaded = catalog.load(model)
+    if isinstance(loaded, Surrogate):
+        figures, tables, notes = assess(loaded, data, refine)
+    else:
+        from sensorforge.app.placement.validation import reconstruction_rows, validate_file
+        from sensorforge.surrogates.reconstruction.base import Reconstructor
+
+        assert isinstance(loaded, Reconstructor)
+        if refine:
+            raise InputError(f"--refine needs a solver, and {loaded.name} has none.")
+        figures, notes = validate_file(loaded, data), []
+        tables = [reconstruction_rows(figures, loaded.subject.unit)]
+    for rows in tables:
+        if rows is not tables[0]:
+            print()
+        print_rows(rows)
+    for note in notes:
+        print(f"  {note}")
     if out:
-        write_text(out, json.dumps(errors, indent=2))
+        write_text(out, json.dumps(figures, indent=2))
     return 0

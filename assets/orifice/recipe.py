@@ -5,29 +5,24 @@
 Needs OpenFOAM. Solver runs and training checkpoints stay in DIR, so a stopped job resumes.
 """
 
-import argparse
 import itertools
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from sensorforge.app.catalog import asset
 from sensorforge.app.formatting import heading
 from sensorforge.app.tables import write_table
 from sensorforge.arrays import Array, Columns, take
-from sensorforge.physics.data import write_data
+from sensorforge.assets import building
 from sensorforge.physics.generate import generate, latin_hypercube
 from sensorforge.physics.orifice import SENSOR
+from sensorforge.physics.orifice.flow import BETA, REYNOLDS, THICKNESS
 from sensorforge.physics.reference import Solver, SolverModel
-from sensorforge.surrogates.fit import Settings, fit
+from sensorforge.surrogates.fit import Settings
 from sensorforge.surrogates.hfno import Architecture
-from sensorforge.surrogates.intervals import calibrate
 from sensorforge.surrogates.regression import Regression
-from sensorforge.surrogates.surrogate import Surrogate
 from sensorforge.surrogates.training import Schedule
-from sensorforge.surrogates.validation import validate
 
 SETTINGS = Settings(
     Architecture(width=16, modes=(6, 6), layers=2, projection=16, dropout=0.1),
@@ -35,7 +30,6 @@ SETTINGS = Settings(
     head=(32, 32),
     regression=Regression(iterations=12_000, dropout_weight=0.03),
 )
-KEPT_BITS = 13  # of a test field's 24: a relative step of 1e-4, and a third of the file size
 
 
 def splits() -> dict[str, Array]:
@@ -54,34 +48,28 @@ def splits() -> dict[str, Array]:
     }
 
 
+def outside() -> Columns:
+    """Four rows at each overshoot: low beta, high beta, low Reynolds number and a thick plate."""
+    over = np.repeat(1 + np.array(building.OVERSHOOTS), 4)
+    x = SENSOR.place(np.tile(latin_hypercube(SENSOR, 4, seed=6), (len(over) // 4, 1)))
+    flux = x["density"] * x["velocity"] * x["pipe_diameter"]
+    x["beta"][0::4], x["beta"][1::4] = BETA[0] / over[0::4], BETA[1] * over[1::4]
+    x["viscosity"][2::4] = (flux * over / REYNOLDS[0])[2::4]
+    x["plate_thickness"][3::4] = (THICKNESS[1] * over * x["pipe_diameter"])[3::4]
+    return take(x, x["beta"] < 0.9)
+
+
 def build(work: Path, out: Path) -> None:
-    """Solve, train, calibrate and only then test. Write model.h5, test.h5 and runs.csv."""
-    solver = Solver(SENSOR, work / "runs")
-    bare = SolverModel(solver, anchor=None)  # no corrected outputs until there is a head
+    """Write model.h5, test.h5, outside.h5 and runs.csv."""
+    bare = SolverModel(Solver(SENSOR, work / "runs"), anchor=None)  # no head to correct by, yet
     inputs = {name: SENSOR.place(unit) for name, unit in splits().items()}
     tables = {name: generate(bare, x).arrays for name, x in inputs.items()}
-    runs = {name: take(table, table["converged"]) for name, table in tables.items()}
     _write_runs(out / "runs.csv", tables, bare)
-
-    stored = fit(SENSOR, runs["training"], runs["validation"], SETTINGS, work / "checkpoint.pt")
-    margins = calibrate(Surrogate(stored), runs["validation"], runs["calibration"])
-    stored = replace(stored, arrays=stored.arrays | {f"margin.{n}": m for n, m in margins.items()})
-    model = Surrogate(stored)
-
-    test = generate(
-        SolverModel(solver, model.anchor), take(inputs["test"], tables["test"]["converged"])
-    )
-    for name, spec in SENSOR.outputs.items():
-        if spec.is_field:
-            test.arrays[name] = _rounded(test.arrays[name])
-    write_data(out / "test.h5", test)
-    stored.card["errors"] = validate(model, test.arrays)
-    stored.card["provenance"] |= {
-        "calibration_runs": len(runs["calibration"]["beta"]),
-        "test_runs": len(runs["test"]["beta"]),
-        "unconverged_runs": sum(int(np.sum(~table["converged"])) for table in tables.values()),
-    }
-    stored.save(out / "model.h5")
+    training, validation = map(SENSOR.features, (inputs.pop("training"), inputs["validation"]))
+    stored = building.trained(SENSOR, training, validation, SETTINGS, work)
+    failed = sum(int(np.sum(~table["converged"])) for table in tables.values())
+    stored.card["provenance"]["unconverged_runs"] = failed
+    building.finish(stored, inputs | {"outside": outside()}, work, out)
 
 
 def _write_runs(path: Path, tables: dict[str, Columns], model: SolverModel) -> None:
@@ -98,13 +86,5 @@ def _write_runs(path: Path, tables: dict[str, Columns], model: SolverModel) -> N
     write_table(path, headings, columns)
 
 
-def _rounded(field: Array) -> Array:
-    fraction, exponent = np.frexp(field)
-    return np.asarray(np.ldexp(np.round(fraction * 2**KEPT_BITS), exponent - KEPT_BITS), "f4")
-
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--work", type=Path, required=True, help="a folder outside the checkout")
-    parser.add_argument("--out", type=Path, default=asset("orifice"))
-    build(**vars(parser.parse_args()))
+    building.command(SENSOR, build, __doc__)

@@ -148,15 +148,6 @@ class Orifice(Sensor):
             out |= {name: out[name] * rise for name in ("dp", "pressure_loss") if name in out}
         return out
 
-    def encode(self, data: Columns) -> tuple[Array, Columns]:
-        flow, fields = Flow.of(data), {}
-        for name in _FIELDS:
-            gain, datum = self._field_scale(name, data)
-            fields[name] = ((data[name] - datum) / gain).astype(np.float32)
-        loss = data["pressure_loss_cfd"] / ideal_dp(data)
-        rows = zip(fields["pressure_field"], flow.beta, flow.thickness, loss, strict=True)
-        return np.array([readings.scalars_of(*row) for row in rows]), fields
-
     def limits(self, x: Columns, names: list[str]) -> list[Limit]:
         flow, solved = Flow.of(x), set(names) - set(self.exact)
         if not solved:

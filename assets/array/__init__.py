@@ -1,0 +1,1 @@
+"""The bundled array model: `model.h5`, its test data, and the recipe that rebuilds them."""

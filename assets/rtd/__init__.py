@@ -1,0 +1,1 @@
+"""The bundled rtd model: `model.h5`, its test data, and the recipe that rebuilds them."""
