@@ -1,0 +1,104 @@
+"""The speed of the rtd and array models, and their errors and intervals on fresh solver runs.
+
+python benchmarks/sensors.py [speed] [coverage] [--runs 300]
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+import sensorforge as sf
+from sensorforge.app.error_table import error_rows
+from sensorforge.app.terminal import print_rows
+from sensorforge.arrays import Columns
+from sensorforge.physics.sensor import log_spread
+from sensorforge.surrogates.validation import validate
+
+PAPER = {
+    "heat_power": (0.1, 10),
+    "ambient_temperature": (293.15, 353.15),
+    "convection": (5, 100),
+    "diameter": (0.006, 0.006),
+    "immersion": (0.05, 0.05),
+    "time": (1, 60),
+}
+
+
+def as_generated(model: sf.Model, unit: np.ndarray) -> Columns:
+    return model.sensor.place(unit)
+
+
+def evenly(
+    model: sf.Model, unit: np.ndarray, logarithmic: tuple[str, ...] = (), **ranges
+) -> Columns:
+    """Each input spread over its range, or over the one given."""
+    x = {}
+    for (name, spec), share in zip(model.inputs.items(), unit.T, strict=True):
+        low, high = ranges.get(name, spec.range)
+        x[name] = (
+            log_spread(share, low, high) if name in logarithmic else low + share * (high - low)
+        )
+    return x
+
+
+SPREADS: dict[str, dict[str, Callable[..., Columns]]] = {
+    "rtd": {
+        "as `generate` does": as_generated,
+        "evenly; k, h and time by logarithm": partial(
+            evenly, logarithmic=("conductivity", "convection", "time"), time=(0.1, 1e4)
+        ),
+        "evenly, over the first 300 s": partial(evenly, time=(0, 300)),
+        "the paper's ranges, at 6 x 50 mm": partial(evenly, **PAPER),
+    },
+    "array": {
+        "as `generate` does": as_generated,
+        "evenly": evenly,
+        "evenly; frequency by logarithm": partial(evenly, logarithmic=("frequency",)),
+    },
+}
+
+
+def speed(runs: int) -> None:
+    """Every input varies. The least of three turns."""
+    for name in SPREADS:
+        model = sf.load(name)
+        fields = [output for output, spec in model.outputs.items() if spec.is_field]
+        for label, count, outputs in (("scalars", 10**6, None), ("fields", 1000, fields)):
+            x = as_generated(model, np.random.default_rng(0).random((count, len(model.inputs))))
+            turns = []
+            for _ in range(3):
+                wall, processor = time.perf_counter(), time.process_time()
+                model.evaluate(x, outputs)
+                turns.append((time.perf_counter() - wall, time.process_time() - processor))
+            wall, processor = np.min(turns, axis=0)
+            print(
+                f"{name}, {count:,} rows of {label}: {wall:.2f} s ({processor:.2f} s of processor)"
+            )
+
+
+def coverage(runs: int) -> None:
+    """The intervals were calibrated on the first spread of each model; the others test them."""
+    rng = np.random.default_rng(2024)
+    for name, spreads in SPREADS.items():
+        model, truth = sf.load(name), sf.reference(name, workers=1)
+        for label, spread in spreads.items():
+            x = spread(model, rng.random((runs, len(model.inputs))))
+            solved = truth.evaluate(x, truth.outputs).columns
+            print(f"\n{name}, inputs spread {label}")
+            print_rows(error_rows(validate(model, x | solved)))
+            if "tau63" in solved:
+                low, high = model.interval(x, ["tau63"])["tau63"]
+                print(f"  median width for tau63: {np.median((high - low) / solved['tau63']):.3%}")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (speed, coverage)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: both")
+    parser.add_argument("--runs", type=int, default=300, help="for each spread of the inputs")
+    options = parser.parse_args()
+    for name in options.parts or parts:
+        parts[name](options.runs)
