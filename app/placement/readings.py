@@ -8,7 +8,7 @@ import numpy as np
 
 from sensorforge import hdf5
 from sensorforge.app import catalog
-from sensorforge.app.placement.quantities import convert
+from sensorforge.app.placement.quantities import in_unit
 from sensorforge.app.placement.result import RECONSTRUCTOR, SENSORS
 from sensorforge.app.placement.rules import noise_level
 from sensorforge.app.placement.sensor_table import read_sensors
@@ -137,7 +137,7 @@ def _readings(table: Table, column: Column, unit: str | None, mark: str, stated:
     values = table.numbers(column, mark, stated, np.nan)
     with located(f"'{column.heading}'"):
         same = column.unit.lower() in ("", (unit or "").lower())
-        return values if same else convert(values, recased(column.unit, unit), unit)
+        return values if same else in_unit(values, recased(column.unit, unit), unit)
 
 
 def _carried(table: Table, column: Column, mark: str) -> Array:

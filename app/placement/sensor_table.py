@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sensorforge.app.placement.quantities import convert
+from sensorforge.app.placement.quantities import in_unit
 from sensorforge.app.placement.rules import locate
 from sensorforge.app.placement.storage import Storage
 from sensorforge.app.tables import read_table
@@ -29,7 +29,7 @@ def read_sensors(path: Path, domain: Domain, storage: Storage) -> list[tuple[str
         values = {c.name: table.numbers(c, mark, False, np.nan) for c in given}
         for name in domain.names:
             if name in columns:
-                values[name] = convert(values[name], columns[name].unit, domain.unit)
+                values[name] = in_unit(values[name], columns[name].unit, domain.unit)
         for row, line in enumerate(table.lines):
             label, field = (
                 columns[key].cells[row] if key in columns else "" for key in ("name", "field")
