@@ -140,21 +140,12 @@ def commands(device: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         out, command = Path(folder), ["-m", "sensorforge"]
         example = asset("examples", "orifice.toml")
-        large = example.read_text().replace("100_000", "10_000_000").replace("8192", "131072")
-        (out / "large.toml").write_text(large)
         (out / "typo.toml").write_text(example.read_text().replace("density", "densty"))
         jobs = {
             "--help": [*command, "--help"],
             "models": [*command, "models"],
             "a mistyped study": [*command, "run", out / "typo.toml", "--out", out],
             "the example study": [*command, "run", example, "--out", out],
-            "the example with 10,000,000 samples": [
-                *command,
-                "run",
-                out / "large.toml",
-                "--out",
-                out,
-            ],
             "validate": [*command, "validate", "orifice"],
             "a million rows in Python": ["-c", million],
         }

@@ -26,7 +26,7 @@ class Block(nn.Module):
         seen = own if others is None else torch.cat([own, others], dim=1)
         parts = (self.query(own), *self.key_value(seen).chunk(2, -1))
         query, key, value = (p.unflatten(-1, (self.heads, -1)).transpose(1, 2) for p in parts)
-        # Unit keys and queries bound the logits, whose growth otherwise ends training in NaN.
+        # Unit keys and queries bound the logits, which otherwise grow at high learning rates.
         query, key = (functional.rms_norm(p, p.shape[-1:]).to(value.dtype) for p in (query, key))
         found = functional.scaled_dot_product_attention(query, key, value, live[:, None, None])
         x = x + self.drop(self.mix(found.transpose(1, 2).flatten(2)))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from sensorforge.arrays import blocks
 from sensorforge.errors import InputError, ModelError
@@ -18,6 +19,8 @@ from sensorforge.surrogates.flrnet.settings import Steps
 
 CHECKS = 12  # validations, and checkpoints, in one stage
 WARM_UP = 0.03
+# All but cuDNN's, with which runs in bfloat16 have ended in NaN.
+ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 Batch = Sequence[Tensor]
 
@@ -65,7 +68,8 @@ def run_steps(
 
     def step(*batch: Tensor) -> None:
         optimizer.zero_grad()
-        with torch.autocast(device.type, torch.bfloat16, on_gpu, cache_enabled=False):
+        mixed = torch.autocast(device.type, torch.bfloat16, on_gpu, cache_enabled=False)
+        with mixed, sdpa_kernel(ATTENTION_KERNELS):
             loss = task.loss(*batch)
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(weights, 1.0)
