@@ -43,6 +43,11 @@ class Run:
     diagnostics: dict[str, float] = field(default_factory=dict)
     failure: str = ""
 
+    @classmethod
+    def failed(cls, why: str, scalars: int, shapes: Mapping[str, tuple[int, ...]]) -> "Run":
+        blank = {name: np.full(shape, np.nan, np.float32) for name, shape in shapes.items()}
+        return cls(np.full(scalars, np.nan), blank, failure=why)
+
 
 @dataclass(frozen=True)
 class Stimulus:

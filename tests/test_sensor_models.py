@@ -161,3 +161,18 @@ def test_dropout_scatters_about_as_much_as_the_model_errs(name, output):
     passes = np.array([each.evaluate(x, [output])[output] for each in model.realizations(20)])
     error = np.sqrt(np.mean(np.square((predicted(name)[output] - runs[output]) / scale)))
     assert 0.1 < np.mean(passes.std(axis=0) / scale) / error < 10
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs"),
+    [
+        ("rtd", {"diameter": [-0.006, 0, 0.1]}),
+        ("rtd", {"convection": [0, -5], "conductivity": [15, 0]}),
+        ("array", {"frequency": [0, 4e4, 1e3, 1e3], "source_y": [1, 1, 0.01, 0]}),
+        ("array", {"spacing": [0.2]}),
+    ],
+)
+def test_a_solver_gives_no_value_for_what_it_cannot_solve(name, inputs):
+    truth = sf.reference(name)
+    result = truth.evaluate(inputs, truth.outputs, outside="extrapolate")
+    assert not result.valid.any() and all(np.isnan(values).all() for values in result.values())

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from sensorforge.physics.array.solver import Boundary, Scattering
 
 FIELD = "pressure_field"
+FINEST = 400.0  # the wavenumber, in 1/m, past which the panels and the orders are too few
 INPUTS = {
     "source_x": Input("m", (-0.5, 0.5), 0.0, description="along the capsule, from its middle"),
     "source_y": Input("m", (0.2, 1.2), 0.7, description="from the axis, on the microphones' side"),
@@ -82,6 +83,10 @@ class MicrophoneArray(Sensor):
     def solve(self, features: Array) -> Run:
         wavenumber, source_x, source_r, angle, _ = features.tolist()
         along = np.r_[microphone_x(features[4:])[0], self._along]
+        on_capsule = np.abs(along).max() < HOUSING.length / 2
+        if not (0 < wavenumber < FINEST and source_r > 2 * HOUSING.radius and on_capsule):
+            why = "the mesh does not resolve this tone or so near a source, or hold the microphones"
+            return Run.failed(why, 2 * MICROPHONES, {"series": (len(self._along), 2 * ORDERS)})
         series = _scattering(wavenumber).surface(source_x, source_r, HOUSING.arcs(along))
         series /= waves.axis_wave(features[None], along).T
         heard = series[:MICROPHONES] @ np.cos(np.arange(ORDERS) * angle)

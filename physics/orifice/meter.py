@@ -91,8 +91,7 @@ class Orifice(Sensor):
         try:
             solution = solve(beta, reynolds, thickness)
         except SolverError as error:
-            blank = {name: np.full(OUTPUTS[name].shape, np.nan, np.float32) for name in _FIELDS}
-            return Run(np.full(readings.COUNT, np.nan), blank, failure=str(error))
+            return Run.failed(str(error), readings.COUNT, {n: OUTPUTS[n].shape for n in _FIELDS})
         scale = (beta**-4 - 1) / 2
         pressure = solution.pressure / scale
         loss = readings.plate_loss(pressure, beta, thickness, solution.friction / 2 / scale)

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from sensorforge.physics.rtd.solver import Conduction
 
 FRACTIONS = {"tau63": 1 - 1 / np.e, "t50": 0.5, "t90": 0.9}
-STEM, RESISTANCE, STEP_LAG, HEATING_LAG = range(len(FRACTIONS), len(FRACTIONS) + 4)
+COUNT = len(FRACTIONS) + 4
+STEM, RESISTANCE, STEP_LAG, HEATING_LAG = range(len(FRACTIONS), COUNT)
 
 
 def scalars_of(conduction: "Conduction", probe: Probe) -> Array:

@@ -9,7 +9,15 @@ from sensorforge.arrays import Array, Columns
 from sensorforge.contract import Model
 from sensorforge.grid import Grid
 from sensorforge.physics.rtd import fields, iec60751, readings
-from sensorforge.physics.rtd.probe import EARLIEST, GRID, Probe, diffusion_time, heating, step
+from sensorforge.physics.rtd.probe import (
+    EARLIEST,
+    ELEMENT_SPAN,
+    GRID,
+    Probe,
+    diffusion_time,
+    heating,
+    step,
+)
 from sensorforge.physics.sensor import Run, Sensor, Source, Stimulus, log_spread
 from sensorforge.specs import Check, Input, Output
 
@@ -79,6 +87,9 @@ class Thermometer(Sensor):
 
     def solve(self, features: Array) -> Run:
         probe = Probe.from_features(features[None])
+        if not (np.isfinite(features).all() and probe.length > 1.1 * ELEMENT_SPAN[1]):
+            shapes = dict.fromkeys(fields.NAMES, self.outputs[FIELD].shape)
+            return Run.failed("no such probe can hold the element", readings.COUNT, shapes)
         conduction = _conduction(probe.biot.item(), probe.length.item())
         x, r = probe.centres(self.refinement)
         rises = conduction.fields(probe.fourier.item(), x[0], r[0]) / fields.sizes(probe)[..., None]
