@@ -42,6 +42,8 @@ class Schedule:
     """The share of the training over which the rate first rises from 0."""
     seconds: float = math.inf
     """Of processor time. The rate decays by this or by the epochs, whichever runs out first."""
+    clock: Callable[[], float] = field(default=time.process_time, repr=False)
+    """What counts those seconds, if not the processor's time."""
     dropout: bool = True
     physics: float = 0.0
     """The weight of the residual's root mean square in the loss."""
@@ -114,10 +116,10 @@ def train(
             torch.manual_seed(schedule.seed * 1_000_003 + epoch)
             batches = torch.split(torch.randperm(len(data[0])), schedule.batch)
             for index, rows in enumerate(batches):
-                start, done = time.process_time(), (epoch + index / len(batches)) / schedule.epochs
+                start, done = schedule.clock(), (epoch + index / len(batches)) / schedule.epochs
                 if (done := max(done, history.seconds / schedule.seconds)) < 1:
                     stepper.step(augmentation.draw(data, rows, spread), schedule.rate_at(done))
-                    history.seconds += time.process_time() - start
+                    history.seconds += schedule.clock() - start
         history.append(_score(network, validation, loss, schedule.batch))
         if not math.isfinite(history[-1]):
             raise ModelError(f"Training diverged in epoch {epoch + 1}. Lower the learning rate.")

@@ -231,3 +231,10 @@ def test_soap_gets_closer_than_adam_in_as_many_steps():
         regress(head, (x[:500], y[:500]), (x[500:], y[500:]), schedule)
         errors.append((head(x[500:]) - y[500:]).abs().mean())
     assert errors[0] < errors[1] / 1.5
+
+
+def test_training_stops_when_its_seconds_are_spent():
+    ticks = iter(range(10**6))  # so each step takes one second
+    schedule = Schedule(1000, 8, seconds=10, clock=lambda: next(ticks))
+    history = train(small(), diffusion(32), diffusion(4), schedule)
+    assert (history.seconds, len(history)) == (10, 3)
