@@ -27,6 +27,10 @@ def load(name: str | os.PathLike[str], device: str = "auto") -> Model:
         from sensorforge.surrogates.reconstruction.storage import from_file
 
         return from_file(stored, device)
+    if "learned" in stored.layout:
+        from sensorforge.surrogates.learned.model import LearnedModel
+
+        return LearnedModel(stored, device)
     return Surrogate(stored, device)
 
 
@@ -39,7 +43,9 @@ def reference(
         cache: A folder in which to keep finished runs for later calls.
         workers: Runs at a time; by default, one per core.
     """
-    if not isinstance(surrogate := load(name, "cpu"), Surrogate):
+    if "methods" in (surrogate := load(name, "cpu")).card:
+        raise InputError(f"{name} was trained on runs, and does not know the solver behind them.")
+    if not isinstance(surrogate, Surrogate):
         raise InputError(
             f"{name} rebuilds a field from readings. No solver does that, so it has no reference; "
             "its test.h5 holds true fields."

@@ -3,21 +3,23 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from sensorforge.app.reading.containers import READERS, read_container
+from sensorforge.app.reading.dialects import HEADER_WITHIN, read_sheets
 from sensorforge.arrays import Array, blocks
 from sensorforge.errors import InputError
-from sensorforge.files import atomic, read_text
+from sensorforge.files import atomic
 from sensorforge.units import NUMBER, is_quantity, is_unit
 
-MAX_TABLE_BYTES = 300e6
 SEPARATORS = ("\t", ",", ";", "|")  # a lone column gets the first, so it may hold commas
-HEADER_WITHIN = 50  # lines
+MAX_ENTRIES = 32  # of a vector that is given columns
 
 # A name and its unit. The brackets of level[0] hold an index, which is part of the name.
 _HEADING = re.compile(r"(.*?)\s*(?:(?!(?<=\w)\[\d+\])\[(.*)\]|\((.*)\))", re.DOTALL)
@@ -26,6 +28,8 @@ _PLAIN_NUMBER = re.compile(rf"[-+]?{NUMBER}")
 # Reads as a decimal with one mark, and as thousands with the other: 1,002 or 1.002.
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPING = re.compile(r"(?<=\d)[ \xa0\u202f'’](?=\d{3}(?!\d))")
+
+Wanted = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
@@ -45,9 +49,13 @@ class Table:
     columns: list[Column]
     lines: list[int]  # where each row stands in the file
     separator: str
+    notes: list[str] = field(default_factory=list)
+    decimal: str | None = None  # the mark, where the format settles it
 
     def decimal_mark(self, numeric: list[Column]) -> str:
         """ "." or ",", from the cells of these columns that can be read only one way."""
+        if self.decimal:
+            return self.decimal
         marked = [column for column in numeric if "," in "".join(column.cells)]
         if not marked and self.separator != ";":
             return "."
@@ -106,17 +114,27 @@ def read_number(cell: str, mark: str) -> float | None:
     return float(text) if _PLAIN_NUMBER.fullmatch(text) else None
 
 
-def read_table(path: Path, is_wanted: Callable[[str], bool]) -> Table | None:
-    """Read the table whose header is the line that names most of the wanted columns.
+def read_table(
+    path: Path, is_wanted: Wanted | None, is_likely: Wanted = lambda name: False
+) -> Table | None:
+    """Read the table whose header is the line, in any sheet, that names most wanted columns.
 
-    Titles above it, blank rows, comment lines and a row of units below it are understood.
-    Returns None if no line names any.
+    Titles above it, blank rows, comment lines and a row of units below it are understood, and so
+    are workbooks, solvers' exports and files of arrays. Returns None if no line names any.
+
+    Args:
+        is_wanted: None takes any line of words that fits the rows below it.
+        is_likely: Then says which names would mark a line as the header.
     """
-    text = read_text(path, MAX_TABLE_BYTES)
+    if path.suffix.lower() in READERS:
+        table = _from_arrays(path, is_wanted or bool)
+        return table if table.columns else None
     try:
-        score, separator, start = _find_header(text, is_wanted)
-        if not score[0]:
+        found = [(_find_header(s.text, is_wanted, is_likely), s) for s in read_sheets(path)]
+        (score, separator, start), sheet = max(found, key=lambda pair: pair[0][0])
+        if not score:
             return None
+        text = sheet.text
         reader = csv.reader(
             islice(io.StringIO(text), start, None), delimiter=separator, skipinitialspace=True
         )
@@ -137,23 +155,25 @@ def read_table(path: Path, is_wanted: Callable[[str], bool]) -> Table | None:
         if len(row) < named or (len(row) > named and "".join(row[named:]).strip()):
             raise InputError(f"{path}, line {line}: {len(row)} cells under {named} headings.")
     cells = [[row[i].strip() for row in rows] for i in range(named)]
-    columns = [_column(heading, body) for heading, body in zip(header, cells, strict=False)]
+    columns = [parse_column(heading, body) for heading, body in zip(header, cells, strict=False)]
     columns = [column for column in columns if column.heading or any(column.cells)]
-    if rows and _is_unit_row([c for c in columns if is_wanted(c.name)]):
+    if rows and _is_unit_row([c for c in columns if not is_wanted or is_wanted(c.name)]):
         units = [_bare(column.cells[0]) for column in columns]
         columns = [
-            _column(f"{c.heading} [{unit}]" if unit not in ("", c.unit) else c.heading, c.cells[1:])
+            parse_column(
+                f"{c.heading} [{unit}]" if unit not in ("", c.unit) else c.heading, c.cells[1:]
+            )
             for c, unit in zip(columns, units, strict=True)
         ]
         lines = lines[1:]
     if not lines:
         raise InputError(f"{path} has a header but no rows.")
-    return Table(columns, lines, separator)
+    return Table(columns, lines, separator, sheet.notes, sheet.decimal)
 
 
 def column_name(heading: str) -> str:
     """The `name` of a column with this heading."""
-    return _column(heading, []).name
+    return parse_column(heading, []).name
 
 
 def write_table(path: Path, headings: list[str], columns: Sequence[Array | Sequence[str]]) -> None:
@@ -177,18 +197,51 @@ def _cells(values: Array | Sequence[str]) -> Iterable[object]:
     ]
 
 
-def _find_header(text: str, is_wanted: Callable[[str], bool]) -> tuple[tuple[int, int], str, int]:
-    best = ((0, 0), ",", 0)
-    for start, line in enumerate(islice(io.StringIO(text), HEADER_WITHIN)):
-        for separator in SEPARATORS:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            wanted = sum(is_wanted(column_name(cell.strip())) for cell in cells)
-            if (score := (wanted, sum(map(bool, cells)))) > best[0] and wanted:
-                best = (score, separator, start)
+def _from_arrays(path: Path, is_wanted: Wanted) -> Table:
+    """The arrays as long as the first wanted one, with a column for each entry of a vector."""
+    data, columns = read_container(path), []
+    for name, values in data.arrays.items():
+        unit = f" [{data.units[name]}]" if data.units.get(name) else ""
+        if values.ndim == 1:
+            columns.append(parse_column(name + unit, _texts(values)))
+        elif values.ndim == 2 and values.shape[1] <= MAX_ENTRIES:
+            columns += [
+                parse_column(f"{name}[{i}]{unit}", _texts(v)) for i, v in enumerate(values.T)
+            ]
+    count = next((len(c.cells) for c in columns if is_wanted(c.name)), 0)
+    columns = [column for column in columns if len(column.cells) == count > 0]
+    return Table(columns, list(range(1, count + 1)), "\t", data.notes, ".")
+
+
+def _texts(values: Array) -> list[str]:
+    return list(np.where(values != values, "", values.astype(str)).tolist())
+
+
+def _find_header(
+    text: str, is_wanted: Wanted | None, is_likely: Wanted
+) -> tuple[tuple[int, ...], str, int]:
+    best: tuple[tuple[int, ...], str, int] = ((), ",", 0)
+    lines = list(islice(io.StringIO(text), 2 * HEADER_WITHIN))
+    for separator in SEPARATORS:
+        rows = [
+            next(csv.reader([ln], delimiter=separator, skipinitialspace=True), []) for ln in lines
+        ]
+        widths = Counter(len(row) for row in rows if any(map(is_quantity, row)))
+        for start, cells in enumerate(rows[:HEADER_WITHIN]):
+            names = [column_name(cell.strip()) for cell in cells]
+            if is_wanted:
+                score = [sum(map(is_wanted, names)), sum(map(bool, cells))]
+            else:
+                words = sum(bool(name) and not is_quantity(name) for name in names)
+                fits = 2 * widths[len(cells)] >= widths.total()
+                score = [words and 1 + sum(map(is_likely, names)), fits and len(cells) > 1, words]
+            if score[0] and (rank := (*score, -start)) > best[0]:
+                best = (rank, separator, start)
     return best
 
 
-def _column(heading: str, cells: Sequence[str]) -> Column:
+def parse_column(heading: str, cells: Sequence[str]) -> Column:
+    """A column with the name and the unit that its heading gives."""
     found = _HEADING.fullmatch(heading)
     name, unit = (found[1], _bare(found[2] or found[3] or "")) if found else (heading, "")
     return Column(heading, re.sub(r"[\s-]+", "_", name.lstrip("# ")), unit, cells)

@@ -1,13 +1,14 @@
 """Evaluate a model for each row of a table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from sensorforge.app.formatting import heading
+from sensorforge.app.reading.dataset import identifier
 from sensorforge.app.study_inputs import match_choice
-from sensorforge.app.tables import Column, Table, read_number, read_table, write_table
+from sensorforge.app.tables import Column, Table, Wanted, read_number, read_table, write_table
 from sensorforge.arrays import Array, Columns
 from sensorforge.contract import Model, Outside
 from sensorforge.errors import EnvelopeError, InputError, located, resembling
@@ -77,16 +78,22 @@ def read_columns(
     Args:
         blank: What an empty cell reads as; None makes it an error.
     """
-    table = read_table(source, {name.lower() for name in specs}.__contains__)
+    table = read_table(source, naming(specs))
     if table is None:
         raise InputError(f"{source}: no column is named for an input: {', '.join(specs)}.")
     with located(str(source)):
         given = input_columns(table, list(specs), keep)
         numeric = [c for name, c in given.items() if _is_numeric(specs[name], c)]
-        mark = decimal or table.decimal_mark(numeric)
+        mark = (decimal := decimal or table.decimal) or table.decimal_mark(numeric)
         written = {c.heading: table.numbers(c, mark, bool(decimal), blank) for c in numeric}
         x = {n: _values(table, c, specs[n], written.get(c.heading)) for n, c in given.items()}
     return table, x, mark
+
+
+def naming(names: Iterable[str]) -> Wanted:
+    """Tells whether a column's name is one of these. A model may write `a.b` as `a_b`."""
+    known = {name.lower() for name in names}
+    return lambda name: name in known or identifier(name) in known
 
 
 def input_columns(table: Table, names: list[str], keep: Sequence[str]) -> dict[str, Column]:
@@ -94,7 +101,7 @@ def input_columns(table: Table, names: list[str], keep: Sequence[str]) -> dict[s
     given: dict[str, Column] = {}
     others = []
     for column in table.columns:
-        alike = [name for name in names if name.lower() == column.name]
+        alike = [name for name in names if naming([name])(column.name)]
         name = column.written if column.written in alike else next(iter(alike), None)
         if name in given:
             raise InputError(f"two columns are named '{name}'.")

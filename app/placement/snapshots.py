@@ -1,17 +1,19 @@
 """Read a user's snapshots of a field from a data file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from sensorforge import hdf5
-from sensorforge.app.placement.geometry import find_geometry
 from sensorforge.app.placement.storage import Storage
+from sensorforge.app.reading.dataset import is_time, some
+from sensorforge.app.reading.formats import read
+from sensorforge.app.reading.geometry import find_geometry
+from sensorforge.app.reading.runs import from_blocks
 from sensorforge.arrays import Array
 from sensorforge.domain import Domain
 from sensorforge.errors import InputError, located, unknown_name
-from sensorforge.physics.data import DATA_FORMAT
 from sensorforge.surrogates.reconstruction.subject import Subject
 
 MIN_SNAPSHOTS = 10
@@ -27,26 +29,42 @@ class Snapshots:
 
 
 def read_snapshots(path: Path, names: list[str]) -> Snapshots:
-    """The datasets of these names, as the components of one field. `group/name` is in a group."""
-    group = names[0].rpartition("/")[0]
-    contents = hdf5.read(path, *DATA_FORMAT, tagged=False, group=group)
+    """The arrays of these names, as the components of one field. `group/name` is in a group."""
+    whole = read(path, wanted=names)
     with located(str(path)):
-        return snapshots_from(contents, [name.removeprefix(f"{group}/") for name in names])
+        data, names = whole.within(names)
+        data = from_blocks(data, [name for name in data.arrays if is_time(name)], names)
+        arrays, notes = dict(data.arrays), list(data.notes)
+        shape = arrays[names[0]].shape
+        times = [len(a) for name, a in arrays.items() if is_time(name) and a.ndim == 1]
+        if times and len(shape) > 1 and shape[0] != times[0] == shape[-1]:
+            arrays |= {name: np.moveaxis(arrays[name], -1, 0) for name in names}
+            notes.append("The snapshots run along the last axis, as the times do.")
+        if failed := data.failures(len(np.atleast_1d(arrays[names[0]]))):
+            arrays["converged"] = ~np.isin(np.arange(len(arrays[names[0]])), list(failed))
+            notes.append(some([f"{data.place(row)}: {why}" for row, why in failed.items()]) + ".")
+        found = snapshots_from(hdf5.Contents(arrays, data.units), names, data.axes)
+    return replace(found, notes=notes + found.notes)
 
 
-def snapshots_from(contents: hdf5.Contents, names: list[str]) -> Snapshots:
+def snapshots_from(
+    contents: hdf5.Contents, names: list[str], order: tuple[str, ...] = ()
+) -> Snapshots:
     """The named arrays, with the geometry that the others give."""
     arrays, names = contents.arrays, list(dict.fromkeys(names))
     _check(contents, names)
     count, *shape = arrays[names[0]].shape
-    geometry = find_geometry(arrays, count, tuple(shape))
+    geometry = find_geometry(
+        {n: a for n, a in arrays.items() if n not in names}, count, tuple(shape), order
+    )
     rest = [axis for axis in range(len(shape)) if axis not in geometry.axes]
     units = [_unit(contents.units.get(name)) for name in names]
     storage = Storage(names, units, shape, [*geometry.axes, *rest])
     fields, notes = storage.flatten([arrays[name] for name in names]), [geometry.note]
     fields = fields.astype(np.result_type(fields, np.float32), copy=False)
     numbers = np.arange(count)
-    if (kept := arrays.get("converged")) is not None and kept.shape == (count,) and not kept.all():
+    kept = arrays.get("converged", np.ones(count))
+    if kept.shape == (count,) and kept.dtype.kind != "U" and not kept.all():
         fields, numbers = fields[kept != 0], numbers[kept != 0]
         notes.append(
             f"{count - len(fields)} snapshots are marked as unconverged, and were left out."

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sensorforge.app.catalog import load, reference
     from sensorforge.app.placement.api import place
+    from sensorforge.app.reading.formats import read
     from sensorforge.app.runner import StudyResult, run
     from sensorforge.app.study import Study
+    from sensorforge.app.training.api import train
     from sensorforge.contract import Model
     from sensorforge.errors import (
         EnvelopeError,
@@ -38,15 +40,19 @@ __all__ = [
     "StudyResult",
     "load",
     "place",
+    "read",
     "reference",
     "run",
+    "train",
 ]
 
 _HOMES = {
     "app.catalog": ("load", "reference"),
     "app.placement.api": ("place",),
+    "app.reading.formats": ("read",),
     "app.runner": ("StudyResult", "run"),
     "app.study": ("Study",),
+    "app.training.api": ("train",),
     "contract": ("Model",),
     "errors": ("EnvelopeError", "InfeasibleError", "InputError", "ModelError", "SensorforgeError"),
     "function": ("FunctionModel",),

@@ -71,7 +71,7 @@ class Domain:
         """The cells' faces, halfway between their centres."""
         if not self.gridded:
             return None
-        return Grid({name: _faces(centres)[None] for name, centres in self.coordinates.items()})
+        return Grid({name: faces_of(centres)[None] for name, centres in self.coordinates.items()})
 
     def stencil(self, positions: Array, components: Array | int = 0) -> Stencil:
         """Locate (..., d) positions: interpolating on a grid, and else at the nearest point."""
@@ -93,7 +93,7 @@ class Domain:
         outside, pairs = np.zeros(positions.shape[:-1], dtype=bool), []
         for name, centres in self.coordinates.items():
             along, order = positions[..., self.names.index(name)], np.argsort(centres)
-            faces = _faces(centres[order].astype(float))
+            faces = faces_of(centres[order].astype(float))
             slack = 1e-9 * (faces[-1] - faces[0])
             outside |= (along < faces[0] - slack) | (along > faces[-1] + slack)
             place = np.interp(along, centres[order], np.arange(len(centres)))
@@ -121,7 +121,8 @@ class Domain:
         return tree, 0.75 * tree.query(tree.data, [rank])[0][:, 0]
 
 
-def _faces(centres: Array) -> Array:
+def faces_of(centres: Array) -> Array:
+    """The faces halfway between these centres, and as far beyond the outer two."""
     if len(centres) == 1:
         return np.repeat(centres, 2)
     inner = midpoints(centres)

@@ -38,12 +38,17 @@ def require_writable(folder: Path) -> None:
         raise InputError(f"Cannot write into {folder}: {nearest} is not a writable folder.")
 
 
-def read_text(path: Path, max_bytes: float) -> str:
-    """Read a user's UTF-8 file, refusing one above `max_bytes`."""
+def require_file(path: Path, max_bytes: float) -> None:
+    """Refuse a user's file that is missing, or above `max_bytes`."""
     if not path.is_file():
         raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
     if path.stat().st_size > max_bytes:
         raise InputError(f"{path} is larger than the limit of {max_bytes / 1e6:g} MB.")
+
+
+def read_text(path: Path, max_bytes: float) -> str:
+    """Read a user's UTF-8 file, refusing one above `max_bytes`."""
+    require_file(path, max_bytes)
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:

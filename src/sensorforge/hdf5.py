@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,9 @@ class Contents:
     units: Mapping[str, str | None] = field(default_factory=dict)
     meta: dict[str, Any] = field(default_factory=dict)
     groups: list[str] = field(default_factory=list)
-    """The names of the groups beside the datasets, which were not read."""
+    """The names of the groups beside the datasets, which only a nested read enters."""
+    attributes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Of each dataset and group, after a nested read."""
 
 
 def write(path: Path, contents: Contents, kind: str, version: int, compress: bool = False) -> None:
@@ -67,6 +69,7 @@ def read(
     tagged: bool = True,
     group: str = "",
     only: Collection[str] | None = None,
+    nested: bool = False,
 ) -> Contents:
     """Read a file of this kind, up to this format version.
 
@@ -74,6 +77,7 @@ def read(
         tagged: If False, also accept a plain file of datasets from another program.
         group: Read the datasets of this group, such as "train/coarse", and not the top level's.
         only: Read no datasets but these.
+        nested: Also read the groups within, giving names such as "train/u", and the attributes.
     """
     if not path.is_file():
         raise InputError(f"{path} does not exist.")
@@ -93,7 +97,7 @@ def read(
                     inner := _member(inner, name), h5py.Group
                 ):
                     raise InputError(f"has no group '{group}'.")
-            contents = _datasets(inner, only)
+            contents = _datasets(inner, only, nested)
             contents.meta = dict(json.loads(file.attrs["meta"])) if found == kind else {}
             return contents
     except InputError:
@@ -110,19 +114,48 @@ def _member(group: h5py.Group, name: str) -> Any:
     return group[name]
 
 
-def _datasets(file: h5py.Group, only: Collection[str] | None) -> Contents:
-    datasets, names = {}, [name for name in file if only is None or name in only]
-    for name in names:
-        if isinstance(item := _member(file, name), h5py.Dataset):
+def require_size(size: float) -> None:
+    """Refuse arrays of more than MAX_BYTES, before they are read."""
+    if size > MAX_BYTES:
+        raise InputError(f"declares {size / 1e9:.0f} GB; the limit is {MAX_BYTES / 1e9:.0f} GB.")
+
+
+def _datasets(file: h5py.Group, only: Collection[str] | None, nested: bool) -> Contents:
+    contents, datasets, seen = Contents({}), {}, {file.id}
+    pending = [(name, file) for name in file if only is None or name in only]
+    for name, parent in pending:
+        item = _member(parent, name.rpartition("/")[2])
+        if isinstance(item, h5py.Dataset):
             if item.external or item.is_virtual:
                 raise InputError(f"'{name}' is stored in another file, which is not read.")
             datasets[name] = item
-    if (size := sum(dataset.nbytes for dataset in datasets.values())) > MAX_BYTES:
-        raise InputError(f"declares {size / 1e9:.0f} GB; the limit is {MAX_BYTES / 1e9:.0f} GB.")
-    arrays, units = {}, {}
+        elif isinstance(item, h5py.Group) and item.id not in seen:  # hard links can form a loop
+            seen.add(item.id)
+            contents.groups.append(name)
+            pending += [(f"{name}/{inner}", item) for inner in (item if nested else ())]
+        if nested:
+            contents.attributes[name] = _attributes(item)
+    require_size(sum(dataset.nbytes for dataset in datasets.values()))
+    units = {}
     for name, dataset in datasets.items():
         is_text = h5py.check_string_dtype(dataset.dtype) is not None
-        arrays[name] = np.asarray(dataset.asstr()[()], str) if is_text else np.asarray(dataset[()])
+        values = np.asarray(dataset.asstr()[()], str) if is_text else np.asarray(dataset[()])
+        contents.arrays[name] = values
         if (unit := dataset.attrs.get("units")) is not None:
-            units[name] = unit.decode() if isinstance(unit, bytes) else str(unit)
-    return Contents(arrays, units, groups=[name for name in names if name not in datasets])
+            units[name] = _text(unit)
+    return replace(contents, units=units)
+
+
+def _attributes(item: Any) -> dict[str, Any]:
+    """Those that are a number or a text, and as "axes" the names of any dimension scales."""
+    found: dict[str, Any] = {}
+    for key, value in item.attrs.items():
+        if np.size(value) == 1 and (one := np.ravel(value)[0:1]).dtype.kind in "biufSU":
+            found[key] = _text(one[0]) if one.dtype.kind in "SU" else one[0]
+    if "DIMENSION_LIST" in item.attrs:
+        found["axes"] = [axis[0].name.rpartition("/")[2] for axis in item.dims if len(axis)]
+    return found
+
+
+def _text(value: Any) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)

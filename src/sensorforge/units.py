@@ -127,6 +127,16 @@ def si_name(powers: dict[str, float]) -> str:
     return named or "/".join(["*".join(terms(1)) or ("1" if terms(-1) else ""), *terms(-1)])
 
 
+def si_unit(unit: str) -> str:
+    """The unit that `to_si` leaves values in: "kPa" gives "Pa", and an SI unit stays as it is."""
+    if is_si(unit):
+        return unit
+    name = si_name(dimensions(unit))
+    if "radian" in str(_registry().Quantity(1.0, _parse(unit)).to_root_units().units):
+        return {"": "rad", "1/s": "rad/s"}.get(name, name)
+    return "Hz" if unit.endswith("Hz") and name == "1/s" else name
+
+
 def with_unit(value: float, unit: str | None) -> str:
     """A value for a message: six digits and its unit."""
     return f"{value:.6g} {unit or ''}".strip()

@@ -23,26 +23,42 @@ class Geometry:
     note: str = ""
 
 
-def find_geometry(arrays: Columns, count: int, shape: tuple[int, ...]) -> Geometry:
-    """The geometry of `count` snapshots of this shape."""
-    named = {name.lower(): name for name in arrays}
+def find_geometry(
+    arrays: Columns, count: int, shape: tuple[int, ...], order: tuple[str, ...] = ()
+) -> Geometry:
+    """The geometry of `count` snapshots of this shape.
+
+    Args:
+        order: The names of the axes as stored, if known. It decides between axes of one length.
+    """
+    named = {name.lower(): name for name, values in arrays.items() if values.dtype.kind in "iuf"}
+    if "cell_centres" in named and len(arrays.get("points", ())) not in shape:
+        named["points"] = named["cell_centres"]
+    if "position" in named and not named.keys() & {"points", *AXES}:
+        named["x"] = named["position"]
     source = next((named[name] for name in ("points", *AXES[::-1]) if name in named), None)
     if source is None:
-        return _numbered(shape, "The file has no coordinates (x, y, z or points)")
+        return numbered(shape, "The file has no coordinates (x, y, z or points)")
     given = {name: arrays[named[name]].astype(float) for name in AXES if name in named}
+    stored = [name.lower() for name in order]
+    given = {name: given[name] for name in (*stored, *given) if name in given}
     if "points" in named:
         points = arrays[source].astype(float)
+        if points.ndim == 3 and len(points) == count:
+            return numbered(shape, "The points differ from snapshot to snapshot")
         points = points.reshape(len(points), -1)
         if points.shape[1] > 3:
             raise InputError(f"'{source}' has shape {points.shape}; expected (points, 2 or 3).")
         given = dict(zip("xyz", points.T, strict=False))
     if not all(np.isfinite(values).all() for values in given.values()):
         raise InputError("a coordinate is NaN or infinite.")
+    if len(given) > 1 and len({values.shape for values in given.values()}) == 1:
+        given = {name: values for name, values in given.items() if np.ptp(values)} or given
     if found := _match(given, shape):
         return Geometry(*found, source)
     if all(values.ndim == 2 and len(values) == count for values in given.values()):
         if any(np.ptp(values, axis=0).any() for values in given.values()):
-            return _numbered(shape, "The coordinates differ from snapshot to snapshot")
+            return numbered(shape, "The coordinates differ from snapshot to snapshot")
         if found := _match({name: values[0] for name, values in given.items()}, shape):
             return Geometry(*found, source)
     sizes = ", ".join(f"{name} {values.shape}" for name, values in given.items())
@@ -85,7 +101,8 @@ def _only_axis(values: Array) -> int:
     return changing[0] if len(changing) == 1 else -1
 
 
-def _numbered(shape: tuple[int, ...], reason: str) -> Geometry:
+def numbered(shape: tuple[int, ...], reason: str) -> Geometry:
+    """Cell numbers in place of coordinates."""
     axes = tuple(axis for axis, size in enumerate(shape) if size > 3) or (0,)
     if len(axes) > 3:
         raise InputError(f"snapshots of shape {shape} have more than three axes of cells.")

@@ -1,0 +1,1 @@
+"""One layer that reads users' files, whatever wrote them, and writes results for other tools."""

@@ -1,0 +1,1 @@
+"""`train`: from a user's runs to a surrogate, with its validation report."""

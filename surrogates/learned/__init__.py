@@ -1,0 +1,1 @@
+"""Surrogates learnt from a user's own runs, by whichever method cross-validates best."""

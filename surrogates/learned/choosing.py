@@ -1,0 +1,111 @@
+"""Try the candidates from the cheapest up, and keep the one that predicts unseen runs best."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sensorforge.errors import ModelError
+from sensorforge.parallel import progress
+from sensorforge.surrogates.learned import classical
+from sensorforge.surrogates.learned.predictors import Regression
+from sensorforge.surrogates.learned.task import Budget, Task, Trial
+
+METHODS = ("polynomial", "rbf", "gp", "mlp", "hfno")
+CLEARLY = 0.98  # a dearer candidate must bring the error below this share of the best so far
+EXACT, GOOD_ENOUGH = 1e-9, 0.01  # errors, as shares of the output's variation
+FEWEST_RUNS = {"mlp": 300, "hfno": 100}
+NETWORK_SECONDS = 4  # less does not cover loading torch
+MAX_OPERATOR_VALUES = 3e7  # cells times runs
+_TITLES = {"polynomial": "polynomials", "rbf": "RBF", "gp": "Gaussian process"}
+_TITLES |= {"mlp": "perceptron", "hfno": "H-FNO"}
+
+
+@dataclass
+class Choice:
+    """The winner, every candidate's error as a share of the variation, and those not tried."""
+
+    best: Trial
+    scores: dict[str, float] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+
+def choose(task: Task, budget: Budget, method: str = "auto") -> Choice:
+    """With a `method` other than "auto", only that family is tried."""
+    trials: list[Trial] = []
+    best: Trial | None = None
+    skipped = {}
+    for family in progress(METHODS if method == "auto" else [method], "Trying methods"):
+        if reason := _obstacle(family, task, budget, best):
+            skipped[_TITLES[family]] = reason
+            continue
+        for trial in _trials(family, task, budget, best):
+            if math.isfinite(trial.score()):
+                trials.append(trial)
+                best = trial if best is None or _beats(trial, best) else best
+    if best is None:
+        reason = next(iter(skipped.values()), "there are too few runs for so many inputs")
+        raise ModelError(f"No model could be fitted by the method '{method}': {reason}.")
+    # A network is judged on fewer runs, so its score is set against the winner's on those.
+    scores = {}
+    for trial in trials:
+        common = np.intersect1d(trial.rows, best.rows)
+        ratio = trial.score(common) / best.score(common) if best.score(common) else 1.0
+        scores[trial.name] = (ratio * best.score() or trial.score()) / (task.swing or 1)
+    return Choice(best, scores, skipped)
+
+
+def _beats(trial: Trial, best: Trial) -> bool:
+    common = np.intersect1d(trial.rows, best.rows)
+    if not trial.score(common) < CLEARLY * best.score(common):
+        return False
+    if len(trial.rows) >= len(best.rows):
+        return True
+    # On a sample of the runs, the gain must also exceed its own standard error.
+    gains = np.square(best.errors[common]) - np.square(trial.errors[common])
+    return bool(gains.mean() > gains.std() / math.sqrt(len(common)))
+
+
+def _trials(family: str, task: Task, budget: Budget, best: Trial | None) -> list[Trial]:
+    if family not in FEWEST_RUNS:
+        cheap = {"polynomial": classical.polynomials, "rbf": classical.radial_functions}
+        return list(cheap.get(family, classical.processes)(task, budget))
+    from sensorforge.surrogates.learned import neural
+
+    logs, sign = task.encoding.views()[-1], task.signs[-1] if task.is_relative else 0
+    if best and isinstance(best.predictor, Regression):
+        logs, sign = best.predictor.logs, best.predictor.coder.sign
+    return list(
+        (neural.operator if family == "hfno" else neural.perceptron)(task, budget, logs, sign)
+    )
+
+
+def _obstacle(family: str, task: Task, budget: Budget, best: Trial | None) -> str:
+    """Why a family is not worth trying, or "". Without a `best`, only what rules it out."""
+    if family == "hfno" and (reason := _unfit(task)):
+        return reason
+    if best is None:
+        return ""
+    if best.score() <= EXACT * task.swing:
+        return "the fit is already exact"
+    if family in FEWEST_RUNS:
+        if task.groups[-1] + 1 < FEWEST_RUNS[family]:
+            return f"it needs at least {FEWEST_RUNS[family]} runs to compete"
+        if best.score() < GOOD_ENOUGH * task.swing:
+            return f"the error is already below {100 * GOOD_ENOUGH:g} % of the variation"
+        if family == "mlp" and task.encoding.fields and not _unfit(task):
+            return "the H-FNO suits fields on one grid better"
+    if budget.left < (NETWORK_SECONDS if family in FEWEST_RUNS else 0):
+        return "the time limit was reached"
+    return ""
+
+
+def _unfit(task: Task) -> str:
+    layout, grid = task.layout, task.layout.grid_shape
+    if not layout.gridded or len(grid) > 3 or min(grid) < 4:
+        return "it needs a field on a grid of one to three axes"
+    if any(not own.gridded or own.grid_shape != grid for own in task.input_layouts.values()):
+        return "it needs the input fields on the output's grid"
+    if math.prod(grid) * len(task.y) > MAX_OPERATOR_VALUES:
+        return f"the runs hold more than {MAX_OPERATOR_VALUES:,.0f} cells in all"
+    return ""

@@ -1,0 +1,158 @@
+"""The cheap candidates: polynomials, radial basis functions and Gaussian processes.
+
+Each run is predicted with its whole group left out. A process's lengths are fitted again without
+the fifth of the runs that is being predicted, or its errors would look smaller than they are.
+"""
+
+import math
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import LinAlgWarning
+
+from sensorforge.arrays import Array
+from sensorforge.surrogates.learned import process
+from sensorforge.surrogates.learned.kernels import Expansion, Kernel
+from sensorforge.surrogates.learned.predictors import Regression
+from sensorforge.surrogates.learned.task import Budget, Task, Trial
+
+MAX_CENTRES = 2500
+SCREENED = 500  # runs on which the variants of a method are compared
+FOLDS = 5
+PROCESSES = {"gaussian": "smooth", "matern": "Matérn", "additive": "additive"}
+
+
+def polynomials(task: Task, budget: Budget) -> Iterator[Trial]:
+    yield from _best_variant(task, {"linear": ("none", 1, 1.0)})
+    yield from _best_variant(task, {"quadratic": ("none", 2, 1.0)})
+
+
+def radial_functions(task: Task, budget: Budget) -> Iterator[Trial]:
+    # The nuggets only keep runs that nearly coincide from making the system singular.
+    kinds = {
+        "thin-plate": (1, 1e-10),
+        "cubic": (1, 1e-11),
+        "quintic": (2, 1e-11),
+        "linear": (0, 1e-8),
+    }
+    yield from _best_variant(task, {f"{k} RBF": (k, *rest) for k, rest in kinds.items()})
+
+
+def processes(task: Task, budget: Budget) -> Iterator[Trial]:
+    """The likeliest process, and the Matérn one, which suffers least from a kink."""
+    logs, sign, kernels = likeliest(task, budget)
+    for kind in dict.fromkeys([next(iter(kernels)), "matern"]):
+        if kind in kernels and (budget.left > 0 or kind == next(iter(kernels))):
+            name = f"Gaussian process ({PROCESSES[kind]})"
+            yield _trial(task, name, kernels[kind], logs, sign, MAX_CENTRES, retune=True)
+
+
+def likeliest(task: Task, budget: Budget) -> tuple[list[str], int, dict[str, Kernel]]:
+    """The inputs to take logarithms of, the output's sign if it too, and kernels, best first."""
+    ties = task.encoding.ties()
+
+    def tune(start: Kernel, logs: list[str], sign: int) -> tuple[float, Kernel, list[str], int]:
+        coder, targets = task.targets(sign)
+        kernel, cost = process.tuned(start, task.features(logs), targets, ties)
+        count = min(len(targets), process.MAX_RUNS)
+        stretch = np.log(sign * task.y[:count]).mean() if sign else 0.0  # the Jacobian
+        return cost + (count - 1) * (math.log(coder.scale) + stretch), kernel, logs, sign
+
+    plain = Kernel.fixed("matern", 0, 1e-4, len(ties))
+    plain = replace(plain, lengths=plain.lengths * math.sqrt(ties.max() + 1))
+    best = tune(plain, [], 0)
+    for logs, sign in _variants(task)[1:]:
+        if budget.left > 0:
+            best = min(best, tune(plain, logs, sign), key=lambda found: found[0])
+    _, kernel, logs, sign = best
+    found = [best]
+    smooth = replace(
+        kernel, kind="gaussian", lengths=kernel.lengths / 2, nugget=kernel.nugget + 1e-6
+    )
+    starts = [smooth]
+    if 1 < len(ties) == ties.max() + 1 <= process.MAX_ADDITIVE:
+        lengths = smooth.lengths.clip(max=3)
+        shares = np.square(lengths / smooth.lengths) / 2
+        starts.append(replace(smooth, kind="additive", lengths=lengths, shares=shares))
+    for start in starts:
+        if budget.left > 0:
+            cost, kernel, _, _ = tune(start, logs, sign)
+            # Akaike's price for the additive kernel's extra parameters.
+            found.append((cost + len(ties) * (start.kind == "additive"), kernel, logs, sign))
+    return logs, sign, {one[1].kind: one[1] for one in sorted(found, key=lambda one: one[0])}
+
+
+def titled(task: Task, name: str, logs: list[str], sign: int) -> str:
+    """A candidate's name, with what it takes logarithms of."""
+    every = len(logs) > 2 and logs == task.encoding.positive
+    taken = [*(["the inputs"] if every else logs), *["the output"] * bool(sign)]
+    name = f"POD with {name}" if task.layout.shape else name
+    return f"{name}, in logarithms of {' and '.join(taken)}" if taken else name
+
+
+def _variants(task: Task) -> list[tuple[list[str], int]]:
+    return [(logs, sign) for logs in task.encoding.views() for sign in task.signs]
+
+
+def _best_variant(task: Task, methods: dict[str, tuple[str, int, float]]) -> Iterator[Trial]:
+    size, best = len(task.encoding.ties()), None
+    for name, (kind, degree, nugget) in methods.items():
+        terms = math.comb(size + degree, degree)
+        if degree > 1 and 1.5 * terms > min(task.groups[-1] + 1, SCREENED):
+            continue
+        if degree and terms >= task.groups[-1]:
+            continue
+        kernel = Kernel.fixed(kind, degree, nugget, size)
+        for logs, sign in _variants(task):
+            trial = _trial(task, name, kernel, logs, sign, SCREENED)
+            if best is None or trial.score() < 0.98 * best[0].score() - 1e-12 * task.swing:
+                best = trial, name, kernel, logs, sign
+    if best:
+        yield best[0] if len(task.y) <= SCREENED else _trial(task, *best[1:], MAX_CENTRES)
+
+
+def _trial(
+    task: Task,
+    name: str,
+    kernel: Kernel,
+    logs: list[str],
+    sign: int,
+    most: int,
+    retune: bool = False,
+) -> Trial:
+    x, (coder, y), count = task.features(logs), task.targets(sign), task.leading(most)
+    count = min(count, 2 * most)
+    rows, groups = np.arange(count), task.groups[:count]
+    residuals, variances = np.full((count, y.shape[1]), np.inf), np.ones(count)
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", LinAlgWarning)  # a singular fit scores infinity
+        fit = Expansion(kernel, x[:count]).fit(y[:count])
+        try:
+            if retune and count <= process.MAX_RUNS:
+                for fold in range(min(FOLDS, groups[-1] + 1)):
+                    held = groups % FOLDS == fold
+                    own = process.tuned(kernel, x[~held], y[~held], task.encoding.ties(), 15)[0]
+                    refit = Expansion(own, x).fit(y)
+                    residuals[held], spread = refit.left_out(groups, rows[held])
+                    variances[held] = spread * _amplitude(refit, y) / _amplitude(fit, y)
+            else:
+                residuals, variances = fit.left_out(groups, rows)
+        except np.linalg.LinAlgError:
+            residuals[:] = np.inf
+        targets = y[:count] - residuals
+        if most == MAX_CENTRES and count < len(y):  # the other runs are simply predicted
+            targets = np.vstack([targets, fit.predict(x[count:])])
+            rows, variances = np.arange(len(y)), np.r_[variances, fit.variance(x[count:])]
+        errors = task.errors(coder, rows, targets)
+    predictor = Regression(task.encoding, logs, fit, coder)
+    title = titled(task, name, logs, sign)
+    return Trial(
+        title, predictor, rows, errors, lambda at: coder.decode(targets[at]), variances, bool(sign)
+    )
+
+
+def _amplitude(fit: Expansion, y: Array) -> float:
+    """The factor that makes a process's variances absolute."""
+    return abs(float((fit.weights[: len(y)] * y).sum())) + 1e-300

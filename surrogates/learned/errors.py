@@ -1,0 +1,76 @@
+"""Measure predictions against runs, and size the intervals from held-out errors."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sensorforge.arrays import Array
+from sensorforge.specs import Output
+from sensorforge.surrogates.intervals import COVERAGE
+from sensorforge.surrogates.learned.predictors import rms
+
+FEWEST_CALIBRATED = 19  # runs: with fewer, no 95 % bound is free of assumptions
+
+
+@dataclass(frozen=True)
+class Margin:
+    """Half an interval is `pattern` times the root of a predictor's variance plus `floor`.
+
+    The floor keeps a width at the runs themselves, where the predictor claims to be exact.
+    """
+
+    pattern: Array  # (m,)
+    floor: float
+    is_relative: bool
+
+    @classmethod
+    def of(
+        cls, truth: Array, predicted: Array, variances: Array, is_relative: bool, runs: int
+    ) -> "Margin":
+        """By conformal prediction, from (k, m) held-out values of so many independent runs."""
+        unit = cls(np.ones(1), float(np.median(variances)) / 2 + 1e-300, is_relative)
+        squares = np.square((predicted - truth) / unit.half_width(predicted, variances))
+        pattern = others = np.ones(truth.shape[1])
+        if truth.shape[1] > 1:  # a run must not shape the pattern that it is scored against
+            least = 1e-4 * np.nanmean(squares) + 1e-300
+            pattern = squares.mean(axis=0) + least
+            others = (squares.sum(axis=0) - squares).clip(0) / (len(truth) - 1) + least
+        scores = np.sqrt(squares / others)
+        level = min(COVERAGE * (runs + 1) / runs, 1)
+        width = float(np.nanquantile(scores, level, method="inverted_cdf"))
+        if runs < FEWEST_CALIBRATED:
+            from scipy.special import stdtrit
+
+            width = max(width, rms(scores) * stdtrit(runs - 1, (1 + COVERAGE) / 2))
+        return cls(width * np.sqrt(pattern), unit.floor, is_relative)
+
+    def half_width(self, predicted: Array, variances: Array) -> Array:
+        half = self.pattern * np.sqrt(variances + self.floor)[:, None]
+        return np.asarray(half * np.abs(predicted) if self.is_relative else half)
+
+
+def measure(spec: Output, truth: Array, predicted: Array, half: Array) -> dict[str, Any]:
+    """A card's errors from (k, m) flat values. `share` is of the variation between the runs."""
+    known = np.isfinite(truth).all(axis=0) & np.isfinite(predicted).all(axis=0)
+    half = np.broadcast_to(half, truth.shape)[:, known]
+    truth, predicted = truth[:, known].astype(float), predicted[:, known]
+    misses, swings = np.abs(predicted - truth), np.abs(truth - truth.mean(axis=0))
+    found: dict[str, Any] = {"runs": len(truth), "rms": rms(misses)}
+    found["share"] = rms(misses) / rms(swings) if np.ptp(truth, axis=0).any() else 0.0
+    found["coverage"] = float((misses <= half * (1 + 1e-9)).mean())
+    if not spec.is_field:
+        found |= {"relative": rms(misses / truth)} if truth.all() else {}
+        return found | _sizes(misses) | {"unit": spec.unit or "(plain)", "constant": _sizes(swings)}
+    errors, sizes = (np.linalg.norm(values, axis=1) for values in (misses, truth))
+    spreads = math.sqrt(truth.shape[1]) * truth.std(axis=1)
+    # A run that is 0 throughout, such as a first instant, is measured against the usual size.
+    sizes, spreads = (np.where(s > 1e-6 * s.max(), s, s.mean() or 1) for s in (sizes, spreads))
+    r2 = 1 - np.square(errors / spreads)
+    found["r2"] = {"mean": float(r2.mean()), "worst": float(r2.min())}
+    return found | {"relative_l2": _sizes(errors / sizes)}
+
+
+def _sizes(errors: Array) -> dict[str, float]:
+    return {"mean": float(errors.mean()), "worst": float(errors.max())}

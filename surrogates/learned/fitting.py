@@ -1,0 +1,150 @@
+"""From clean runs in SI to a model file: choose, calibrate and measure each output."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sensorforge.arrays import Array, Columns
+from sensorforge.errors import InputError
+from sensorforge.parallel import progress
+from sensorforge.specs import Input, Output
+from sensorforge.surrogates.learned.basis import flattened
+from sensorforge.surrogates.learned.choosing import choose
+from sensorforge.surrogates.learned.encoding import Encoding
+from sensorforge.surrogates.learned.errors import Margin, measure
+from sensorforge.surrogates.learned.kernels import Expansion
+from sensorforge.surrogates.learned.layout import Layout
+from sensorforge.surrogates.learned.model import Part, to_file
+from sensorforge.surrogates.learned.predictors import Predictor, Regression, rms
+from sensorforge.surrogates.learned.task import Budget, Task
+from sensorforge.surrogates.modelfile import ModelFile
+
+FEWEST_RUNS = 4
+CHECKED_VALUES = 1e7  # of held-out fields, that the interval and the errors are taken from
+SAME, NEAR = 1e-6, 1e-3  # of an input's range: a repeat, and a run too near to be a fair check
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Complete runs. `groups` label those that belong together, such as one transient's."""
+
+    inputs: dict[str, Input]
+    outputs: dict[str, Output]
+    layouts: dict[str, Layout]
+    values: Columns
+    groups: Array | None = None
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """(k, m) flat values for `rows` of the runs, each predicted by a fit that lacked it."""
+
+    rows: Array
+    truth: Array
+    predicted: Array
+    half_width: Array
+
+
+def fit(
+    name: str, runs: Runs, budget: Budget, method: str = "auto"
+) -> tuple[ModelFile, dict[str, HeldOut]]:
+    """The model, and the predictions that its card's errors come from."""
+    x = {key: runs.values[key] for key in runs.inputs}
+    encoding = Encoding.of(runs.inputs, x)
+    repeats, groups = _arranged(encoding, x, runs.groups, budget.seed)
+    first = np.unique(repeats, return_index=True)[1]
+    x, fields = {key: values[first] for key, values in x.items()}, encoding.fields
+    card: dict[str, Any] = {"errors": {}, "methods": {}}
+    parts, held = {}, {}
+    for index, (key, spec) in enumerate(progress(list(runs.outputs.items()), "Outputs")):
+        y, layout = flattened(runs.values[key]), runs.layouts.get(key, Layout(()))
+        means = _means(y, repeats, first)
+        task = Task(encoding, x, means, groups, layout, {n: runs.layouts[n] for n in fields})
+        share = budget.clock() + budget.left / (len(runs.outputs) - index)
+        saved = budget.checkpoint and budget.checkpoint.with_suffix(
+            f".{_digest(y, task, budget)}.pt"
+        )
+        choice = choose(task, replace(budget, deadline=share, checkpoint=saved), method)
+        best = choice.best
+        most = min(len(best.rows), max(int(CHECKED_VALUES // y.shape[1]), 40))
+        rows = np.flatnonzero(repeats < most)
+        predicted, variances = best.predicted(repeats[rows]), best.variances[repeats[rows]]
+        count = int(groups[most - 1]) + 1
+        margin = Margin.of(y[rows], predicted, variances, best.is_logarithmic, count)
+        parts[key] = Part(spec, best.predictor, margin, _rounding(best.predictor, y))
+        half = margin.half_width(predicted, variances) + parts[key].rounding * np.abs(predicted)
+        held[key] = HeldOut(rows, y[rows], predicted, half)
+        card["errors"][key] = measure(spec, y[rows], predicted, half)
+        card["methods"][key] = {
+            "chosen": best.name,
+            "scores": choice.scores,
+            "skipped": choice.skipped,
+            "relative": task.is_relative,
+            "checked_on": count,
+        }
+        if "operator" in (settings := best.predictor.state()[0]):
+            card["network"] = settings["operator"] | {"grid": settings["grid"]}
+    counts = {"runs": len(repeats), "distinct_runs": len(first), "groups": int(groups[-1]) + 1}
+    card["provenance"] = counts | {"seed": budget.seed}
+    return to_file(name, encoding, runs.layouts, parts, card), held
+
+
+def _arranged(
+    encoding: Encoding, x: Columns, given: Array | None, seed: int
+) -> tuple[Array, Array]:
+    """For each row, its place among the distinct runs; and those runs' rising group numbers."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    # Close by both measures: a range of decades crowds its low end into one cell.
+    views = np.hstack([encoding.features(x, logs) for logs in encoding.views()[:2]]) / 2
+    if not views.shape[1]:
+        raise InputError("no input varies from run to run, so there is nothing to learn.")
+    repeats, near = (
+        np.unique(np.rint(views / s) + 0.0, return_inverse=True, axis=0)[1] for s in (SAME, NEAR)
+    )
+    labels = [repeats]
+    if near.max() + 1 >= max(FEWEST_RUNS, 0.2 * repeats.max()):
+        labels.append(near)
+    if given is not None:
+        labels.append(np.unique(given, return_inverse=True)[1])
+    leaders = np.concatenate([np.unique(own, return_index=True)[1][own] for own in labels])
+    rows = np.tile(np.arange(len(views)), len(labels))
+    links = coo_array((np.ones(len(rows)), (rows, leaders)), (len(views), len(views)))
+    count, groups = connected_components(links, directed=False)
+    if count < FEWEST_RUNS:
+        raise InputError(
+            f"there are only {count} independent runs. At least {FEWEST_RUNS} are needed, "
+            "to fit to some and check on another."
+        )
+    groups = np.random.default_rng(seed).permutation(count)[groups]
+    pairs, places = np.unique(np.column_stack([groups, repeats]), return_inverse=True, axis=0)
+    return places, pairs[:, 0]
+
+
+def _means(y: Array, repeats: Array, first: Array) -> Array:
+    """The mean of each run's repeats."""
+    if len(first) == len(y):
+        return y[first]
+    sums = np.zeros((len(first), y.shape[1]))
+    np.add.at(sums, repeats, y)
+    return np.asarray(sums / np.bincount(repeats)[:, None])
+
+
+def _rounding(predictor: Predictor, y: Array) -> float:
+    """Large weights of both signs cancel, and leave their rounding errors behind."""
+    if not isinstance(predictor, Regression) or not isinstance(predictor.regressor, Expansion):
+        return 2e-7
+    coder, weights = predictor.coder, predictor.regressor.weights
+    size = 1.0 if coder.sign else rms(y) * np.sqrt(y.shape[1]) or 1.0
+    noise = 4e-16 * np.linalg.norm(weights) * coder.scale / size
+    return float(max(noise, 2e-7 if coder.basis else 1e-14))
+
+
+def _digest(y: Array, task: Task, budget: Budget) -> str:
+    """Names a checkpoint, so that one of other data is never met."""
+    return hashlib.sha256(
+        y.tobytes() + task.features([]).tobytes() + b"%d" % budget.seed
+    ).hexdigest()[:12]

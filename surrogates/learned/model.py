@@ -1,0 +1,202 @@
+"""A surrogate of a user's runs behind the Model interface, and its model file."""
+
+from collections.abc import Iterable, Mapping
+from copy import copy, deepcopy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sensorforge.arrays import Array, Columns
+from sensorforge.contract import Inputs, Model, Outside
+from sensorforge.errors import InputError
+from sensorforge.grid import Grid
+from sensorforge.result import Result
+from sensorforge.specs import Input, Limit, Output
+from sensorforge.surrogates.learned.basis import flattened, shaped
+from sensorforge.surrogates.learned.encoding import Encoding
+from sensorforge.surrogates.learned.errors import Margin
+from sensorforge.surrogates.learned.layout import Layout, regridded, resampled
+from sensorforge.surrogates.learned.predictors import Predictor, restore
+from sensorforge.surrogates.modelfile import ModelFile
+
+MAX_REFINEMENT = 8
+
+
+@dataclass(frozen=True)
+class Part:
+    """One output's predictor and interval."""
+
+    spec: Output
+    predictor: Predictor
+    margin: Margin
+    rounding: float
+
+
+class LearnedModel(Model):
+    """`layouts` say where each field lies, among both the inputs and the outputs."""
+
+    def __init__(self, stored: ModelFile, device: str = "auto") -> None:
+        self.stored, self.name = stored, stored.sensor
+        try:
+            self._restore(stored.layout["learned"], device)
+        except (KeyError, TypeError, IndexError, RuntimeError) as error:
+            raise InputError(f"The model file does not hold a whole model: {error}") from None
+        self.outputs = {name: part.spec for name, part in self.parts.items()}
+        self.inputs, self._own_layouts = self.encoding.inputs, self.layouts
+        self.rounding = max(part.rounding for part in self.parts.values())
+
+    def evaluate(
+        self,
+        inputs: Inputs | None = None,
+        outputs: Iterable[str] | None = None,
+        *,
+        outside: Outside = "raise",
+    ) -> Result:
+        """As for any Model. Input fields on a finer grid give output fields on that grid."""
+        return Model.evaluate(self.suiting(inputs), inputs, outputs, outside=outside)
+
+    def suiting(self, inputs: Inputs | None) -> "LearnedModel":
+        """This model, on the grid of these input fields."""
+        for name in self.encoding.fields if isinstance(inputs, Mapping) else ():
+            own, given = self.layouts[name], np.shape(getattr((inputs or {}).get(name), "real", ()))
+            grid = given[-len(own.shape) :][: own.grid_axes]
+            if own.gridded and len(given) >= len(own.shape) and grid != own.grid_shape:
+                return self.on_grid(grid)
+        return self
+
+    def refined(self, factor: int) -> "LearnedModel":
+        """The same model, with `factor` times the cells along each axis of its grid."""
+        first = next(iter(self.layouts.values()), Layout(()))
+        return self.on_grid(tuple(factor * size for size in first.grid_shape))
+
+    def on_grid(self, shape: tuple[int, ...]) -> "LearnedModel":
+        """The model for fields of this shape, which it resamples to and from its own grid."""
+        fields = {n: own for n, own in self._own_layouts.items() if own.grid_axes}
+        grids = {own.grid_shape if own.gridded else () for own in fields.values()}
+        if len(grids) != 1 or len(trained := grids.pop()) != len(shape) or not shape:
+            raise InputError(f"The fields of {self.name} come only where it was trained.")
+        if not all(a <= b <= MAX_REFINEMENT * a for a, b in zip(trained, shape, strict=True)):
+            raise InputError(
+                f"Expected fields on the grid {trained}, or on one up to {MAX_REFINEMENT} times "
+                f"finer; got {shape}."
+            )
+        model = copy(self)
+        model.layouts, inputs, outputs = dict(self.layouts), dict(self.inputs), dict(self.outputs)
+        for name, own in fields.items():
+            if any(np.ptp(np.diff(ln)) > 1e-3 * abs(ln[1] - ln[0]) for ln in own.axes.values()):
+                raise InputError(f"'{name}' lies on an uneven grid, which cannot be refined.")
+            axes = {
+                n: regridded(own.axes[n], size) for n, size in zip(own.axes, shape, strict=True)
+            }
+            whole = shape + own.shape[len(shape) :]
+            model.layouts[name] = replace(own, shape=whole, axes=axes)
+            if name in inputs:
+                inputs[name] = replace(inputs[name], shape=whole)
+                continue
+            mask = self.parts[name].spec.mask
+            mask = mask if mask is None else resampled(mask[None], own.axes, axes, False)[0]
+            outputs[name] = replace(outputs[name], shape=whole, mask=mask)
+        model.inputs, model.outputs = inputs, outputs
+        return model
+
+    def grid(self, inputs: Inputs | None = None) -> Grid | None:
+        """None for a mesh, and where the fields do not share one grid."""
+        fields = [self.layouts[name] for name, spec in self.outputs.items() if spec.is_field]
+        return fields[0].grid() if len({own.grid_shape for own in fields}) == 1 else None
+
+    @property
+    def card(self) -> dict[str, Any]:
+        card = super().card | deepcopy(self.stored.card)
+        card["provenance"]["sha256"] = self.stored.digest()
+        return card
+
+    def _compute(self, x: Columns, outputs: list[str]) -> Columns:
+        x, found = self._coarse(x), {}
+        for name in outputs:
+            part = self.parts[name]
+            found[name] = shaped(part.predictor.predict(x), part.spec.shape, part.spec.is_complex)
+            if self.outputs[name].shape != part.spec.shape:
+                grids = self._own_layouts[name].axes, self.layouts[name].axes
+                found[name] = resampled(found[name], *grids, smooth=part.spec.mask is None)
+        return found
+
+    def _derived_limits(self, x: Columns, outputs: list[str]) -> list[Limit]:
+        return self.encoding.limits(self._coarse(x)) if all(map(len, x.values())) else []
+
+    def _margin(self, name: str, x: Columns, values: Array) -> Array | float:
+        part = self.parts[name]
+        if any(spec.shape != self.encoding.inputs[n].shape for n, spec in self.inputs.items()) or (
+            values.shape[1:] != part.spec.shape
+        ):
+            raise InputError(
+                f"The interval of '{name}' is calibrated only on the model's own grid."
+            )
+        if not len(values):
+            return 0.0
+        flat = flattened(values)
+        half = part.margin.half_width(flat, part.predictor.variance(x)) + part.rounding * abs(flat)
+        half = np.maximum(half[:, ::2], half[:, 1::2]) if part.spec.is_complex else half
+        return np.asarray(half.reshape(values.shape), values.real.dtype)
+
+    def _chunk_rows(self, outputs: list[str]) -> int:
+        return 256 if self.encoding.fields else super()._chunk_rows(outputs)
+
+    def _coarse(self, x: Columns) -> Columns:
+        """The input fields on the grid that was trained on."""
+        moved = {
+            name: resampled(x[name], self.layouts[name].axes, self._own_layouts[name].axes, False)
+            for name in self.encoding.fields
+            if x[name].shape[1:] != self._own_layouts[name].shape
+        }
+        return x | moved
+
+    def _restore(self, settings: dict[str, Any], device: str) -> None:
+        inputs = {}
+        for name, spec in settings["inputs"].items():
+            tuples: Any = {key: tuple(v) for key, v in spec.items() if isinstance(v, list)}
+            inputs[name] = Input(**spec | tuples)
+        self.encoding = Encoding(inputs, self.stored.part("encoding"))
+        self.layouts = {
+            name: Layout.restore(own, self.stored.part(f"layout.{name}"))
+            for name, own in settings["layouts"].items()
+        }
+        self.parts: dict[str, Part] = {}
+        for name, own in settings["outputs"].items():
+            arrays, layout = self.stored.part(f"output.{name}"), self.layouts.get(name, Layout(()))
+            sizes = layout.shape, "", layout.grid_axes, arrays.get("mask"), own["is_complex"]
+            self.parts[name] = Part(
+                Output(own["unit"], *sizes),
+                restore(self.encoding, own["predictor"], arrays, device),
+                Margin(arrays["margin"], *own["margin"]),
+                own["rounding"],
+            )
+
+
+def to_file(
+    name: str,
+    encoding: Encoding,
+    layouts: dict[str, Layout],
+    parts: dict[str, Part],
+    card: dict[str, Any],
+) -> ModelFile:
+    """Plain arrays and JSON, from which a LearnedModel is built."""
+    keys = "unit", "range", "default", "choices", "shape"
+    inputs = {n: {key: getattr(spec, key) for key in keys} for n, spec in encoding.inputs.items()}
+    settings: dict[str, Any] = {"inputs": inputs, "layouts": {}, "outputs": {}}
+    groups = {"encoding": encoding.arrays}
+    for key, layout in layouts.items():
+        settings["layouts"][key], groups[f"layout.{key}"] = layout.state()
+    for key, part in parts.items():
+        (predictor, arrays), spec, margin = part.predictor.state(), part.spec, part.margin
+        settings["outputs"][key] = {
+            "unit": spec.unit,
+            "is_complex": spec.is_complex,
+            "predictor": predictor,
+            "margin": [margin.floor, margin.is_relative],
+            "rounding": part.rounding,
+        }
+        mask = {} if spec.mask is None else {"mask": spec.mask}
+        groups[f"output.{key}"] = arrays | mask | {"margin": margin.pattern}
+    whole = {f"{group}.{key}": a for group, arrays in groups.items() for key, a in arrays.items()}
+    return ModelFile(name, {"learned": settings}, whole, card)

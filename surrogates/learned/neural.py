@@ -1,0 +1,107 @@
+"""Train the networks among the candidates, and judge them on runs that they never saw."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sensorforge.arrays import Array, take
+from sensorforge.surrogates.hfno import Architecture
+from sensorforge.surrogates.inference import choose_device
+from sensorforge.surrogates.learned.classical import titled
+from sensorforge.surrogates.learned.networks import Operator, Perceptron, built
+from sensorforge.surrogates.learned.predictors import Regression
+from sensorforge.surrogates.learned.task import Budget, Task, Trial
+from sensorforge.surrogates.networks import OperatorNet, ScalarHead
+from sensorforge.surrogates.training import Schedule, train
+
+HIDDEN = (64, 64, 64)
+PERCEPTRON_STEPS = 3000
+WIDTH, MODES, LAYERS = 24, 4, 4
+OPERATOR_CELLS = 1e7  # cells times runs times epochs, without a time limit
+FEWEST_EPOCHS, MOST_EPOCHS = 15, 200
+
+
+def perceptron(task: Task, budget: Budget, logs: list[str], sign: int) -> Iterator[Trial]:
+    (coder, y), x, held = task.targets(sign), task.features(logs), _held(task)
+    head = built(lambda: ScalarHead(x.shape[1], HIDDEN, y.shape[1], 0.0), budget.seed)
+    inputs, targets = (torch.tensor(values, dtype=torch.float32) for values in (x, y))
+    batch = min(max(len(y) // 16, 64), 512)
+    epochs = max(PERCEPTRON_STEPS * batch // len(y), FEWEST_EPOCHS)
+    _train(
+        head, inputs, targets, held, Schedule(epochs, batch, 3e-3), replace(budget, checkpoint=None)
+    )
+    regressor, rows = Perceptron(head, HIDDEN), np.arange(held)
+    found = regressor.predict(x[:held])
+    yield Trial(
+        titled(task, "perceptron", logs, sign),
+        Regression(task.encoding, logs, regressor, coder),
+        rows,
+        task.errors(coder, rows, found),
+        lambda at: coder.decode(found[at]),
+        np.ones(held),
+        bool(sign),
+    )
+
+
+def operator(task: Task, budget: Budget, logs: list[str], sign: int) -> Iterator[Trial]:
+    grid, held = task.layout.grid_shape, _held(task)
+    fields = task.y.reshape(len(task.y), *grid, -1).astype(np.float32)
+    mean, spread = fields[held:].mean(axis=0), fields[held:].std(axis=0)
+    inputs = Operator.stimulus(task.encoding, logs, task.x, mean, spread)
+    targets = torch.from_numpy(fields - mean)
+    modes = tuple(
+        min(max(MODES, size // 8), size // 2, 12 if len(grid) < 3 else 6) for size in grid
+    )
+    sizes = Architecture(WIDTH, modes, LAYERS, 2 * WIDTH, 0.0)
+    network = built(
+        lambda: OperatorNet(inputs.shape[-1], 0, grid, mean.shape[-1], sizes), budget.seed
+    )
+    network.adapt(inputs[held:], targets[held:])
+    epochs = round(OPERATOR_CELLS / (math.prod(grid) * len(fields)))
+    epochs = MOST_EPOCHS if budget.left < math.inf else min(max(epochs, FEWEST_EPOCHS), MOST_EPOCHS)
+    schedule = Schedule(epochs, 16 if math.prod(grid) <= 1024 else 4, 6e-3, weight_decay=0.05)
+    _train(network.to(choose_device(budget.device)), inputs, targets, held, schedule, budget)
+    predictor, rows = Operator(task.encoding, logs, mean, spread, network), np.arange(held)
+    found = predictor.predict(take(task.x, rows))
+    errors = np.linalg.norm(np.where(np.isnan(task.y[:held]), 0, found - task.y[:held]), axis=1)
+    yield Trial("H-FNO", predictor, rows, errors, found.__getitem__, np.ones(held))
+
+
+def _held(task: Task) -> int:
+    """How many leading rows a network is judged on."""
+    return task.leading(min(max(len(task.y) // 10, 40), len(task.y) // 4, 1000))
+
+
+def _train(
+    network: nn.Module, inputs: Tensor, targets: Tensor, held: int, plain: Schedule, budget: Budget
+) -> None:
+    size = targets.nan_to_num().flatten(1).norm(dim=1).mean()
+
+    def misfit(predicted: Tensor, target: Tensor) -> Tensor:
+        error = (predicted - target.nan_to_num()) * ~target.isnan() / size
+        squared: Tensor = error.flatten(1).square().sum(1)
+        return (squared + 1e-20).sqrt().mean() if target.ndim > 2 else squared.mean().sqrt()
+
+    schedule = replace(
+        plain,
+        optimizer="soap",
+        warm_up=0.02,
+        patience=plain.epochs,
+        dropout=False,
+        mixed_precision=False,
+        seed=budget.seed,
+        clock=budget.clock,
+        # The rest is for the checks between the epochs, and for finishing.
+        seconds=max(0.92 * budget.left - 0.3, 0.1),
+    )
+    checkpoint: Path | None = budget.checkpoint if budget.left == math.inf else None
+    parts: list[Array | slice] = [slice(held, None), slice(held)]
+    training, validation = ((inputs[rows], targets[rows]) for rows in parts)
+    train(network, training, validation, schedule, misfit, checkpoint)
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)

@@ -1,0 +1,97 @@
+"""What a candidate method leaves behind: a map from inputs to one output's flat (n, m) values."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from sensorforge.arrays import Array, Columns
+from sensorforge.surrogates.learned.basis import Basis
+from sensorforge.surrogates.learned.encoding import Encoding
+from sensorforge.surrogates.learned.kernels import Expansion
+
+State = tuple[dict[str, Any], Columns]  # JSON and arrays
+
+
+class Predictor(Protocol):
+    def predict(self, x: Columns) -> Array: ...
+
+    def variance(self, x: Columns) -> Array:
+        """(n,) or (1,) squared errors to expect, up to one factor."""
+
+    def state(self) -> State: ...
+
+
+class Regressor(Protocol):
+    """The same, from features to targets."""
+
+    def predict(self, x: Array) -> Array: ...
+
+    def variance(self, x: Array) -> Array: ...
+
+    def state(self) -> State: ...
+
+
+@dataclass(frozen=True)
+class Coder:
+    """The way between an output and the targets that are regressed.
+
+    Attributes:
+        sign: If not 0, the target is the logarithm of the output times this.
+    """
+
+    centre: float = 0.0
+    scale: float = 1.0
+    sign: int = 0
+    basis: Basis | None = None
+
+    def decode(self, targets: Array) -> Array:
+        values = self.centre + self.scale * targets
+        values = self.sign * np.exp(values) if self.sign else values
+        return self.basis.decode(values) if self.basis else values
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Features, a regressor and a coder in a row."""
+
+    encoding: Encoding
+    logs: list[str]
+    regressor: Regressor
+    coder: Coder
+
+    def predict(self, x: Columns) -> Array:
+        return self.coder.decode(self.regressor.predict(self.encoding.features(x, self.logs)))
+
+    def variance(self, x: Columns) -> Array:
+        return self.regressor.variance(self.encoding.features(x, self.logs))
+
+    def state(self) -> State:
+        (settings, arrays), coder = self.regressor.state(), self.coder
+        own = {"logs": self.logs, "coder": [coder.centre, coder.scale, coder.sign]}
+        modes = {"mean": coder.basis.mean, "modes": coder.basis.modes} if coder.basis else {}
+        return own | {"regressor": settings}, arrays | modes
+
+
+def restore(
+    encoding: Encoding, settings: dict[str, Any], arrays: Columns, device: str
+) -> Predictor:
+    """The predictor whose `state` this is. Only a network needs torch."""
+    if "operator" in settings:
+        from sensorforge.surrogates.learned.networks import Operator
+
+        return Operator.restore(encoding, settings, arrays, device)
+    regressor: Regressor
+    if "hidden" in (own := settings["regressor"]):
+        from sensorforge.surrogates.learned.networks import Perceptron
+
+        regressor = Perceptron.restore(own, arrays)
+    else:
+        regressor = Expansion.restore(own["kind"], own["degree"], own["nugget"], arrays)
+    basis = Basis(arrays["mean"], arrays["modes"]) if "modes" in arrays else None
+    centre, scale, sign = settings["coder"]
+    return Regression(encoding, settings["logs"], regressor, Coder(centre, scale, sign, basis))
+
+
+def rms(values: Array) -> float:
+    return float(np.sqrt(np.nanmean(np.square(values, dtype=float))))

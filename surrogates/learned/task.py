@@ -1,0 +1,123 @@
+"""One output to learn, and a candidate's trial on it. Axes: n distinct runs, k of them held out."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from sensorforge.arrays import Array, Columns
+from sensorforge.surrogates.learned.basis import Basis
+from sensorforge.surrogates.learned.encoding import Encoding
+from sensorforge.surrogates.learned.layout import Layout
+from sensorforge.surrogates.learned.predictors import Coder, Predictor, rms
+
+MAX_MODES = 256
+WIDE = 100  # an output that spans this factor is judged by its relative error
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Time on `clock`, and what else the networks need."""
+
+    deadline: float = math.inf
+    clock: Callable[[], float] = time.monotonic
+    seed: int = 0
+    device: str = "auto"
+    checkpoint: Path | None = None
+
+    @property
+    def left(self) -> float:
+        return self.deadline - self.clock()
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A candidate, with its predictions for `rows` that it was not fitted to."""
+
+    name: str
+    predictor: Predictor
+    rows: Array
+    errors: Array  # (k,) sizes, on the scale that the output is judged by
+    predicted: Callable[[Array], Array]  # flat values, for positions within `rows`
+    variances: Array
+    is_logarithmic: bool = False
+
+    def score(self, rows: Array | None = None) -> float:
+        """The root mean square error, on all its rows or on these."""
+        chosen = self.errors if rows is None else self.errors[np.isin(self.rows, rows)]
+        return rms(chosen) if np.isfinite(chosen).all() else math.inf
+
+
+@dataclass(frozen=True)
+class Task:
+    """Runs in random order, those of a group together.
+
+    Attributes:
+        y: (n, m) flat values, NaN where masked.
+        groups: (n,) rising numbers from 0. A group is never split between fitting and checking.
+    """
+
+    encoding: Encoding
+    x: Columns
+    y: Array
+    groups: Array
+    layout: Layout
+    input_layouts: dict[str, Layout]
+    _features: dict[tuple[str, ...], Array] = field(default_factory=dict)
+
+    def features(self, logs: list[str]) -> Array:
+        if (key := tuple(logs)) not in self._features:
+            self._features[key] = self.encoding.features(self.x, logs)
+        return self._features[key]
+
+    def leading(self, count: float) -> int:
+        """How many rows the first whole groups have that fit into `count`; at least one group."""
+        if count >= len(self.y):
+            return len(self.y)
+        return int(np.searchsorted(self.groups, max(self.groups[int(count)], 1)))
+
+    @cached_property
+    def signs(self) -> list[int]:
+        """0, and the output's sign if it can be taken by its logarithm."""
+        single = not self.layout.shape and np.ptp(self.y) > 0
+        return [0, *(sign for sign in (1, -1) if single and (sign * self.y > 0).all())]
+
+    @cached_property
+    def is_relative(self) -> bool:
+        return len(self.signs) > 1 and bool(np.abs(self.y).max() > WIDE * np.abs(self.y).min())
+
+    @cached_property
+    def swing(self) -> float:
+        """The score of a constant."""
+        if self.is_relative:
+            return float(np.log(np.abs(self.y)).std())
+        _, coefficients, leftover = self._reduced
+        return math.sqrt(coefficients.var(axis=0).sum() + leftover.mean())
+
+    def targets(self, sign: int) -> tuple[Coder, Array]:
+        """A coder, and (n, r) targets of about unit size."""
+        basis, values, _ = self._reduced
+        values = np.log(sign * values) if sign else values
+        centre = 0.0 if basis else float(np.median(values))
+        scale = rms(np.linalg.norm(values - centre, axis=1)) or 1.0
+        return Coder(centre, scale, sign, basis), (values - centre) / scale
+
+    def errors(self, coder: Coder, rows: Array, targets: Array) -> Array:
+        """(k,) sizes of the errors of these predicted targets."""
+        basis, values, leftover = self._reduced
+        if basis:
+            squared = np.square(coder.scale * targets - values[rows]).sum(axis=1)
+            return np.asarray(np.sqrt(squared + leftover[rows]))
+        misses = np.abs(coder.decode(targets) - values[rows])[:, 0]
+        return np.asarray(misses / np.abs(values[rows, 0]) if self.is_relative else misses)
+
+    @cached_property
+    def _reduced(self) -> tuple[Basis | None, Array, Array]:
+        if not self.layout.shape:
+            return None, self.y, np.zeros(len(self.y))
+        basis = Basis.of(self.y, MAX_MODES)
+        return basis, *basis.encode(self.y)
