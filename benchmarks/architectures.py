@@ -7,6 +7,7 @@ Each first tries three learning rates for an eighth of that time, and the valida
 
 import argparse
 import math
+import sys
 import time
 from collections.abc import Callable
 
@@ -77,6 +78,7 @@ def main(seconds: float, names: list[str]) -> None:
         one, many = milliseconds(network, x[:1]), milliseconds(network, x[:16])
         cells = f"{name} | {source} | {100 * error:.2f} % | {size:,} | {one:.2f} | {many:.3f}"
         rows.append((error, f"| {cells} | {rate:g} | {len(history)} |"))
+        print(f"{name}: {100 * error:.2f} %", file=sys.stderr)
     print("| network | from | relative L2 | parameters | ms, alone | ms, batched | rate | epochs |")
     print("|---" * 8 + "|", *(row for _, row in sorted(rows)), sep="\n")
 

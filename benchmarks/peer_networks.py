@@ -6,6 +6,7 @@ a minute's training; the paper's would take a few hundred steps in that time.
 
 import os
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from monai.networks.blocks import Convolution
@@ -63,7 +64,7 @@ class DeepONet(nn.Module):
 
 
 class UFNO(nn.Module):
-    """Wen et al. 2022, which no library holds: the later Fourier layers gain a U-Net branch."""
+    """Put together from library parts: the later Fourier layers gain a U-Net branch."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -107,7 +108,10 @@ def vit() -> nn.Module:
 
 def fno() -> nn.Module:
     options = {"use_channel_mlp": False, "positional_embedding": None}
-    return ChannelsFirst(FNO(BOTH_SIGNS, INPUTS, OUTPUTS, WIDTH, LAYERS, **options))
+    whole = FNO(BOTH_SIGNS, INPUTS, OUTPUTS, WIDTH, LAYERS, **options)
+    # Its own state_dict adds an entry that a parent module cannot load back.
+    whole.state_dict = partial(nn.Module.state_dict, whole)
+    return ChannelsFirst(whole)
 
 
 NETWORKS: dict[str, tuple[str, Callable[[], nn.Module]]] = {

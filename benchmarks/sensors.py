@@ -1,12 +1,13 @@
 """The speed of the rtd and array models, and their errors and intervals on fresh solver runs.
 
-python benchmarks/sensors.py [speed] [coverage] [--runs 300]
+python benchmarks/sensors.py [speed] [coverage] [finer] [--runs 300]
 """
 
 import argparse
 import time
 from collections.abc import Callable
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from sensorforge.app.error_table import error_rows
 from sensorforge.app.terminal import print_rows
 from sensorforge.arrays import Columns
 from sensorforge.physics.sensor import log_spread
-from sensorforge.surrogates.validation import validate
+from sensorforge.surrogates.hfno import HFNO
+from sensorforge.surrogates.validation import run_errors, validate
 
 PAPER = {
     "heat_power": (0.1, 10),
@@ -94,10 +96,25 @@ def coverage(runs: int) -> None:
                 print(f"  median width for tau63: {np.median((high - low) / solved['tau63']):.3%}")
 
 
+def finer(runs: int) -> None:
+    """Relative L2 on finer grids, interleaved as we do it and in one pass as published."""
+    for name in SPREADS:
+        model, truth = sf.load(name), sf.reference(name, workers=1)
+        x = as_generated(model, np.random.default_rng(7).random((runs // 10, len(model.inputs))))
+        (field,) = (output for output, spec in model.outputs.items() if spec.is_field)
+        for factor in (1, 2, 4):
+            fine, solved = model.refined(factor), truth.refined(factor).evaluate(x, [field])[field]
+            ours = fine.evaluate(x, [field])[field]
+            with patch.object(HFNO, "_interleaved", lambda net, fields, mask, _: net(fields, mask)):
+                theirs = fine.evaluate(x, [field])[field]
+            errors = (run_errors(fine, field, x, each, solved).mean() for each in (ours, theirs))
+            print(f"{name}, {solved.shape[1:]}:", "{:.2%}; as published {:.2%}".format(*errors))
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, coverage)}
+    parts = {part.__name__: part for part in (speed, coverage, finer)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: both")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--runs", type=int, default=300, help="for each spread of the inputs")
     options = parser.parse_args()
     for name in options.parts or parts:

@@ -1,6 +1,8 @@
 """The rtd and array examples, checked against the solver and the truth behind their data."""
 
 import csv
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -50,3 +52,10 @@ def test_the_source_is_found_within_its_uncertainty(tmp_path):
         assert abs(found[name]["mean"] - true) < 3 * found[name]["std"]
     assert found["source_x"]["std"] < 2e-3 and found["source_y"]["std"] < 0.03
     assert "Map of pressure_field" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("page", ["rtd", "array", "hfno"])
+def test_the_manuals_python_runs(page, capsys):
+    text = (Path(__file__).parents[1] / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
+    assert capsys.readouterr().out
