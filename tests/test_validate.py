@@ -13,10 +13,12 @@ from sensorforge.assets import building
 from sensorforge.physics.data import read_runs, write_data
 from sensorforge.surrogates import diagnosis
 from sensorforge.surrogates.augmentation import Augmentation
-from sensorforge.surrogates.fit import Settings
+from sensorforge.surrogates.fit import Examples, Settings, fit
 from sensorforge.surrogates.hfno import Architecture
 from sensorforge.surrogates.intervals import calibrate
+from sensorforge.surrogates.regression import Regression
 from sensorforge.surrogates.surrogate import Surrogate
+from sensorforge.surrogates.training import Schedule
 
 
 @pytest.fixture(scope="module")
@@ -100,3 +102,17 @@ def test_a_recipe_builds_a_model_that_loads(tmp_path, name, modes):
     assert model.card["errors"].keys() == bundled.outputs.keys()
     assert model.card["network"]["grid"] == bundled.card["network"]["grid"]
     assert all(np.isfinite(bounds).all() for bounds in model.interval({}, model.outputs).values())
+
+
+def test_a_sensor_without_input_fields_is_fitted_around_a_trend(orifice):
+    x, names = rows(orifice, 40, 0), ["velocity_field", "pressure_field"]
+    features = orifice.sensor.features(orifice.complete(x))
+    # The shipped networks stand in for the solver, which needs OpenFOAM.
+    runs = Examples(
+        features, orifice.source.scalars(features), orifice.source.fields(features, names)
+    )
+    settings = Settings(Architecture(4, (2, 2), 2, 4), Schedule(1, 20), (16,), Regression(250))
+    model = Surrogate(fit(orifice.sensor, runs, runs, settings))
+    ours, theirs = (each.evaluate(x, ["cd_cfd", *names]) for each in (model, orifice))
+    np.testing.assert_allclose(ours["cd_cfd"], theirs["cd_cfd"], rtol=0.05)
+    np.testing.assert_array_equal(*(np.isnan(each["velocity_field"]) for each in (ours, theirs)))
