@@ -47,9 +47,9 @@ DESIGN = Design(
     most_noise=0.6,
 )
 PLAN = Plan(
-    autoencoder=Steps(1000, 128, 1e-3, 0.01),
-    sensors=Steps(500, 256, 1e-3, 0.05),
-    joint=Steps(20_000, 256, 1e-3, 0.05),
+    autoencoder=Steps(600, 128, 1e-3, 0.01),
+    sensors=Steps(300, 256, 1e-3, 0.05),
+    joint=Steps(12_000, 256, 1.5e-3, 0.05),
     kl_weight=1e-6,
     readings=Readings(noise=(0.01, 2.2)),
 )

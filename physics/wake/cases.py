@@ -12,7 +12,7 @@ from sensorforge.physics.wake.solver import SOLVER, X, Y, solve
 
 RUN_FORMAT = ("sensorforge-wake-run", 1)
 PAPER_STRIDE = 4  # of 160 snapshots a run, the paper's protocol keeps 40
-ADDED = 90
+ADDED = 48
 GAP = 0.025  # no added training case is relatively closer than this to a held-out one
 
 TEST = (30, 60, 120, 300, 700, 950, 3000, 8000)
