@@ -21,7 +21,9 @@ def ours(path, seconds):
     names = "train16/permeability", "train16/pressure"
     result = sf.train(path, *names, time_limit=seconds, clock=time.process_time)
     print(result.reason("pressure"))
-    return lambda x: result.model.evaluate({"permeability": x}, ["pressure"], outside="extrapolate")["pressure"], result.model
+    return lambda x: result.model.evaluate(
+        {"permeability": x}, ["pressure"], outside="extrapolate"
+    )["pressure"], result.model
 
 
 def peer(arrays, seconds):
@@ -41,7 +43,10 @@ def peer(arrays, seconds):
             optimizer.zero_grad()
             loss(network(x[rows]), (y[rows] - mean) / spread).backward()
             optimizer.step()
-    return lambda x: (network(torch.tensor(x)[:, None])[:, 0] * spread + mean).detach().numpy(), None
+    return (
+        lambda x: (network(torch.tensor(x)[:, None])[:, 0] * spread + mean).detach().numpy(),
+        None,
+    )
 
 
 def main():
@@ -56,12 +61,16 @@ def main():
         predict, model = peer(arrays, seconds) if options.peer else ours(options.data, seconds)
         print(f"{time.process_time() - start:.0f} s", end="")
         for group in ("test16", "test32"):
-            error = relative_l2(predict(arrays[f"{group}/permeability"]), arrays[f"{group}/pressure"])
+            error = relative_l2(
+                predict(arrays[f"{group}/permeability"]), arrays[f"{group}/pressure"]
+            )
             print(f" | {group} {error:.4f}", end="")
         if model:
             x, truth = {"permeability": arrays["test16/permeability"]}, arrays["test16/pressure"]
             inside = model.evaluate(x, ["pressure"], outside="mask").valid
-            low, high = model.interval({"permeability": x["permeability"][inside]}, ["pressure"])["pressure"]
+            low, high = model.interval({"permeability": x["permeability"][inside]}, ["pressure"])[
+                "pressure"
+            ]
             covered = np.mean((low <= truth[inside]) & (truth[inside] <= high))
             print(f" | {inside.sum()} inside the envelope | coverage {covered:.3f}", end="")
         print(flush=True)

@@ -50,9 +50,9 @@ def resized(model: Surrogate, architecture: Architecture) -> Surrogate:
     return Surrogate(replace(model.stored, layout=layout, arrays=arrays | weights), model.device)
 
 
-def fields(device: str) -> None:
+def fields() -> None:
     """`evaluate` on a field, all checks and scaling included, against the bare peer network."""
-    shipped = sf.load("orifice", device)
+    shipped = sf.load("orifice", "cpu")
     models = {
         "shipped": shipped,
         "width 32": resized(shipped, Architecture(32, (12, 12), 4, 64)),
@@ -102,11 +102,11 @@ def standard_rows(count: int) -> Columns:
     }
 
 
-def scalars(device: str) -> None:
+def scalars() -> None:
     """dp for a million rows, against a loop over the orifice solver of `fluids`."""
     from fluids.flow_meter import differential_pressure_meter_solver as solve
 
-    model, x = sf.load("orifice", device), standard_rows(MILLION)
+    model, x = sf.load("orifice", "cpu"), standard_rows(MILLION)
     anywhere = model.sensor.place(np.random.default_rng(0).random((MILLION, 7)))
     few = list(zip(*(column[:2000].tolist() for column in x.values()), strict=True))
 
@@ -133,7 +133,7 @@ def scalars(device: str) -> None:
     print(f"one row: {race({'': lambda: model.evaluate({}, ['dp'])})[''] * 1e3:.2f} ms")
 
 
-def commands(device: str) -> None:
+def commands() -> None:
     """Whole processes, start-up included: wall time and peak memory."""
     million = "import numpy as n, sensorforge as s; u = n.random.default_rng(0).uniform; "
     million += "s.load('orifice').evaluate({'beta': u(.3, .75, 10**6), 'velocity': u(1, 3, 10**6)})"
@@ -180,8 +180,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (fields, scalars, commands)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
-    parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
     options = parser.parse_args()
     for name in options.parts or parts:
         print(f"\n{name}: {parts[name].__doc__}")
-        parts[name](options.device)
+        parts[name]()

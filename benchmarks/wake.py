@@ -13,7 +13,6 @@ from placement_peers import pysensors
 
 import sensorforge as sf
 from sensorforge.app.catalog import asset
-from sensorforge.app.placement.rules import home_entries
 from sensorforge.assets.wake.training import DOMAIN, flat
 from sensorforge.physics.data import read_data
 from sensorforge.physics.wake import cases
@@ -28,11 +27,11 @@ def layouts(work: Path | None) -> None:
     """The row of the bundled model in wake_table.py's table."""
     found = {}
     for name, positions in paper_layouts().items():
-        found[name] = measure(MODEL, flat(TEST), [home_entries(DOMAIN, positions, None)])
+        found[name] = measure(MODEL, flat(TEST), [DOMAIN.stencil(positions).entries[:, 0]])
         print(
             f"{name}: {found[name]['mae'].mean():.4f}, covers {found[name]['coverage'].mean():.1%}"
         )
-    clean, entries = found["random 32"], home_entries(DOMAIN, paper_layouts()["random 32"], None)
+    clean, entries = found["random 32"], DOMAIN.stencil(paper_layouts()["random 32"]).entries[:, 0]
     print(f"FVU {clean['fvu'].mean():.4f}, bias {clean['spectral_bias'].mean():.2f}")
     print("energy at 4, 16, 64 waves:", clean["energy_ratio"][[3, 15, 63]].round(2))
     print(f"20 % noise: {measure(MODEL, flat(TEST), [entries], 0.2)['mae'].mean():.4f}")
@@ -43,7 +42,7 @@ def optimised(work: Path | None) -> None:
     study = {"model": "wake", "placement": {"sensors": [4, 8, 16]}}
     for design in sf.run(study)["placement"]["designs"]:
         drawn = (random_layout(2 * design["count"], seed) for seed in range(RANDOM_LAYOUTS))
-        entries = [home_entries(DOMAIN, positions, None) for positions in drawn]
+        entries = [DOMAIN.stencil(positions).entries[:, 0] for positions in drawn]
         median = np.median([measure(MODEL, flat(TEST), [one])["mae"].mean() for one in entries])
         print(
             f"{design['count']} optimised: {design['test']['mean_error']:.4f}; "

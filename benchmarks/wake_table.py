@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 
-from sensorforge.app.placement.rules import home_entries
 from sensorforge.arrays import Columns
 from sensorforge.assets.wake import training
 from sensorforge.assets.wake.training import DOMAIN, flat
@@ -25,7 +24,7 @@ from sensorforge.surrogates.reconstruction.baselines import MLP, POD, Baseline, 
 from sensorforge.surrogates.reconstruction.linear import LinearReconstructor
 from sensorforge.surrogates.reconstruction.validation import measure
 
-LAYOUTS = {name: home_entries(DOMAIN, at, None) for name, at in paper_layouts().items()}
+LAYOUTS = {name: DOMAIN.stencil(at).entries[:, 0] for name, at in paper_layouts().items()}
 BASELINE_STEPS = Steps(6000, 128, 2e-3)
 TUNING = [(0.0, 0.01), (0.0, 0.3), (0.02, 0.1), (0.08, 0.1)]  # noise in m/s, and weight decay
 NUGGETS = (1e-4, 1e-3, 1e-2, 0.1)

@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sensorforge.arrays import Array, Columns, blocks
+from sensorforge.arrays import Array, Columns
 from sensorforge.errors import InputError
 from sensorforge.physics.sensor import Sensor
+from sensorforge.surrogates.gpu import Graphed, full_precision, in_pieces
 from sensorforge.surrogates.hfno import Architecture
 from sensorforge.surrogates.modelfile import ModelFile
 from sensorforge.surrogates.networks import FieldNet, OperatorNet, ScalarHead
@@ -59,6 +60,14 @@ def scaled(features: Array, scaling: Columns) -> Tensor:
     return torch.from_numpy(((features - centre) / scale).astype(np.float32, copy=False))
 
 
+def _copy(target: Array, values: Tensor) -> None:
+    if values.is_cuda:
+        torch.from_numpy(target).copy_(values)
+        return
+    for component in range(target.shape[-1]):  # far faster than one strided copy
+        target[..., component] = values.numpy()[..., component]
+
+
 class Networks:
     """Both networks of a model file. Each is built when first used."""
 
@@ -68,12 +77,16 @@ class Networks:
 
     @torch.inference_mode()
     def scalars(self, sensor: Sensor, features: Array, mask: Array | None) -> Array:
-        x = scaled(sensor.head_stimulus(features).values, self.scaling).to(self.device)
+        x = scaled(sensor.head_stimulus(features).values, self.scaling)
         head, gains = self._head, self._on_device(mask)
         size = max(self.stored.layout["head"]) * math.prod(x.shape[1:-1])
-        pieces = blocks(len(x), self._rows_per_piece(size))
-        out = torch.cat([head(x[rows], gains).T for rows in pieces], dim=1)
-        return out.cpu().numpy().T
+        pieces: list[Tensor] = []
+        in_pieces(
+            lambda rows: pieces.append(head(x[rows].to(self.device), gains).T.cpu()),
+            len(x),
+            self._rows_per_piece(size),
+        )
+        return torch.cat(pieces, dim=1).numpy().T
 
     @torch.inference_mode()
     def fields(
@@ -88,12 +101,20 @@ class Networks:
         grid = [size * sensor.refinement for size in layout["grid"]]
         out = {n: np.empty((len(x), *grid, *layout["fields"][n]), "f4") for n in names}
         size = math.prod(layout["grid"]) * layout["architecture"]["width"]
-        for rows in blocks(len(x), self._rows_per_piece(size)):
-            values = self._field_net(x[rows].to(self.device), mask=gains).cpu().numpy()
+        # One row is all launches and no work, so a GPU replays it from a recording.
+        replay = (
+            self.device.type == "cuda" and len(x) == 1 and mask is None and sensor.refinement == 1
+        )
+
+        def fill(rows: slice) -> None:
+            given = x[rows].to(self.device)
+            values = self._replayed(given) if replay else self._field_net(given, mask=gains)
             for name, target in out.items():
                 piece = target[rows].reshape(*values.shape[:-1], -1)
-                for component in range(piece.shape[-1]):  # far faster than one strided copy
-                    piece[..., component] = values[..., self._channels[name].start + component]
+                _copy(piece, values[..., self._channels[name]])
+
+        with full_precision():
+            in_pieces(fill, len(x), self._rows_per_piece(size))
         return out
 
     @cached_property
@@ -106,6 +127,10 @@ class Networks:
         if isinstance(network, FieldNet):
             return partial(network, folded=network.fold(blank=True))
         return network
+
+    @cached_property
+    def _replayed(self) -> Graphed[Tensor]:
+        return Graphed(self._field_net)
 
     def _restored(self, build: Callable[[dict[str, Any]], Network], prefix: str) -> Network:
         weights = {name: torch.from_numpy(a) for name, a in self.stored.part(prefix).items()}

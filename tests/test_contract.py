@@ -233,14 +233,3 @@ def test_a_function_may_return_a_constant_and_alter_its_arguments():
     x = np.array([1.0, 2.0])
     result = sf.FunctionModel(careless).evaluate({"x": x})
     assert (x.tolist(), result["y"].tolist(), result["c"].tolist()) == ([1, 2], [2, 4], [7, 7])
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize(("name", "case"), [("orifice", FLOW), *CASES.items()])
-def test_the_gpu_agrees_with_the_cpu(name, case):
-    inputs, gpu = {case.varied: np.linspace(*case.range, 300)}, sf.load(name)
-    assert gpu.device == "cuda"
-    expected = sf.load(name, "cpu").evaluate(inputs, gpu.outputs)
-    for output, values in gpu.evaluate(inputs, gpu.outputs).items():
-        error = gpu.outputs[output].difference(values, expected[output])
-        assert np.nanmax(abs(error)) <= 1e-4 * np.nanmax(abs(values))

@@ -3,11 +3,12 @@
 import numpy as np
 import torch
 
-from sensorforge.arrays import Array, Columns, blocks
+from sensorforge.arrays import Array, Columns
 from sensorforge.domain import Domain
 from sensorforge.errors import InputError
 from sensorforge.surrogates.flrnet.network import FLRNet
 from sensorforge.surrogates.flrnet.settings import Design
+from sensorforge.surrogates.gpu import full_precision, in_pieces
 from sensorforge.surrogates.inference import choose_device
 from sensorforge.surrogates.reconstruction.prior import Prior
 from sensorforge.surrogates.reconstruction.subject import Sensors
@@ -52,14 +53,15 @@ def reconstruct(
     weights, mask = floats(sensors.stencil.weights), None if gains is None else floats(gains)
     readings, noise = floats(sensors.readings / network.size), floats(sensors.noise / network.size)
     fields = np.empty((1 + with_error, count, len(network.modes)), np.float32)
-    step = CPU_ROWS if network.decoder and device.type == "cpu" else GPU_ROWS
-    # TF32 convolutions would make a row's result depend on its batch in the third digit.
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        for rows in blocks(count, step):
-            own = rows if len(entries) > 1 else slice(1)
-            observed = network.observe(entries[own], weights[own], readings[rows], noise[rows])
-            mean, log_variance = network.encode(*observed, mask)
-            decoded = network.decode(mean, observed.estimates, log_variance if with_error else None)
-            for target, values in zip(fields, (v for v in decoded if v is not None), strict=True):
-                torch.from_numpy(target[rows]).copy_(values * network.size)
+
+    def fill(rows: slice) -> None:
+        own = rows if len(entries) > 1 else slice(1)
+        observed = network.observe(entries[own], weights[own], readings[rows], noise[rows])
+        mean, log_variance = network.encode(*observed, mask)
+        decoded = network.decode(mean, observed.estimates, log_variance if with_error else None)
+        for target, values in zip(fields, (v for v in decoded if v is not None), strict=True):
+            torch.from_numpy(target[rows]).copy_(values * network.size)
+
+    with full_precision():
+        in_pieces(fill, count, CPU_ROWS if network.decoder and device.type == "cpu" else GPU_ROWS)
     return fields[0], fields[1] if with_error else None

@@ -136,7 +136,9 @@ class FLRNet(nn.Module):
     def sketches(self, estimates: Tensor) -> Tensor:
         """(n, e, m) the fields of the first estimates, for the autoencoder's decoder."""
         with torch.autocast(estimates.device.type, enabled=False):
-            return estimates @ self.modes.T / self.spread.clamp_min(1e-9)
+            fields = self.modes @ estimates.flatten(0, 1).T  # twice as fast as its transpose
+        fields = fields.div_(self.spread.clamp_min(1e-9)[:, None]).T.contiguous()
+        return fields.view(*estimates.shape[:2], len(self.modes))
 
     def decode(
         self, mean: Tensor, estimates: Tensor, log_variance: Tensor | None = None

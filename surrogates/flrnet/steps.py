@@ -16,6 +16,7 @@ from sensorforge.errors import InputError, ModelError
 from sensorforge.files import atomic
 from sensorforge.parallel import progress
 from sensorforge.surrogates.flrnet.settings import Steps
+from sensorforge.surrogates.gpu import Graphed
 
 CHECKS = 12  # validations, and checkpoints, in one stage
 WARM_UP = 0.03
@@ -75,7 +76,7 @@ def run_steps(
         nn.utils.clip_grad_norm_(weights, 1.0)
         optimizer.step()
 
-    advance = _Graphed(step) if on_gpu else step
+    advance = Graphed(step) if on_gpu else step
     spans = blocks(steps.count, math.ceil(steps.count / CHECKS) or 1)
     for span in progress(spans[len(history) :], "Training"):
         with torch.random.fork_rng([device] if on_gpu else []):
@@ -103,30 +104,3 @@ def run_steps(
     network.load_state_dict(best)
     network.eval()
     return history
-
-
-class _Graphed:
-    """Replays a step without its thousand kernel launches, once a few plain calls have run."""
-
-    PLAIN_CALLS = 3
-
-    def __init__(self, step: Callable[..., None]) -> None:
-        self.step, self.calls = step, 0
-        self.graph, self.stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()  # type: ignore[no-untyped-call]
-        self.inputs: list[Tensor] = []
-
-    def __call__(self, *batch: Tensor) -> None:
-        self.calls += 1
-        if self.calls <= self.PLAIN_CALLS:
-            self.stream.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(self.stream):
-                self.step(*batch)
-            torch.cuda.synchronize()
-            return
-        if not self.inputs:
-            self.inputs = [tensor.clone() for tensor in batch]
-            with torch.cuda.graph(self.graph, stream=self.stream):
-                self.step(*self.inputs)
-        for fixed, tensor in zip(self.inputs, batch, strict=True):
-            fixed.copy_(tensor)
-        self.graph.replay()
