@@ -2,11 +2,8 @@
 
 import hashlib
 import json
-import multiprocessing
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -23,10 +20,12 @@ from sensorforge.app.pages import render
 from sensorforge.app.saving import SAMPLES
 from sensorforge.app.study import Study
 from sensorforge.app.tables import write_table
+from sensorforge.child import Lost
 from sensorforge.errors import SensorforgeError
 from sensorforge.files import exclusive, require_writable, write_text
 from sensorforge.parallel import cores, progress
 from sensorforge.physics.sensor import sensor_names
+from sensorforge.pool import Pool
 
 STAMP, INDEX, SUMMARY = ".done.json", "index.html", "summary.csv"
 CASES_PER_WORKER = 4  # fewer do not repay a process's start
@@ -50,12 +49,14 @@ def run_batch(
     workers: int | None = None,
     force: bool = False,
     report: Callable[[Entry], object] = lambda entry: None,
+    scheduler: str | None = None,
 ) -> list[Entry]:
     """Run each case whose result is missing or out of date. A failure stops no other.
 
     Args:
         force: Run them all again.
         report: Is given each new entry as it comes.
+        scheduler: A Dask cluster's address. Its workers must see the same files as this process.
     """
     require_writable(out)
     with exclusive(out):
@@ -65,8 +66,12 @@ def run_batch(
             c.name: found for c in cases if not force and (found := _kept(c, marks[c.name], out))
         }
         todo = [(case, marks[case.name]) for case in cases if case.name not in done]
-        count = min(workers or min(cores(), len(todo) // CASES_PER_WORKER), len(todo))
-        for entry in progress(_entries(todo, out, count), "Cases", len(todo)):
+        if not scheduler:
+            workers = min(workers or min(cores(), len(todo) // CASES_PER_WORKER), len(todo)) or 1
+        for entry in progress(_entries(todo, out, workers, scheduler), "Cases", len(todo)):
+            if not entry.failed and not (out / entry.folder / STAMP).exists():
+                reason = f"its worker wrote to another {out}. They must share this file system."
+                entry = replace(entry, lines=[reason], failed=True)
             done[entry.name] = entry
             report(entry)
         entries = [done[case.name] for case in cases]
@@ -119,28 +124,19 @@ def summary_row(data: dict[str, Any]) -> dict[str, Any]:
     return row
 
 
-def _entries(todo: list[tuple[Case, str]], out: Path, workers: int) -> Iterator[Entry]:
-    if workers < 2:
-        yield from (_run(case, mark, out) for case, mark in todo)
-        return
-    one_thread = partial(os.putenv, "OMP_NUM_THREADS", "1")
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), one_thread)
-    try:
-        for case, future in [
-            (case, pool.submit(_run, case, mark, out, True)) for case, mark in todo
-        ]:
-            try:
-                yield future.result()
-            except BrokenProcessPool:
-                reason = (
-                    "a worker process was killed. Run again, with --workers 1 if memory is short."
-                )
-                yield Entry(case.name, case.folder, [reason], failed=True)
-    finally:
-        pool.shutdown(cancel_futures=True)
+def _entries(
+    todo: list[tuple[Case, str]], out: Path, workers: int | None, scheduler: str | None
+) -> Iterator[Entry]:
+    with Pool(partial(_run, out, workers != 1), workers, scheduler) as pool:
+        for (case, _), entry in zip(todo, pool.map(todo), strict=True):
+            if isinstance(entry, Lost):
+                reason = f"{entry.reason}. Run again, with --workers 1 if memory is short."
+                entry = Entry(case.name, case.folder, [reason], failed=True)
+            yield entry
 
 
-def _run(case: Case, mark: str, out: Path, quiet: bool = False) -> Entry:
+def _run(out: Path, quiet: bool, item: tuple[Case, str]) -> Entry:
+    case, mark = item
     folder, failure = out / case.folder, Entry(case.name, case.folder, [], failed=True)
     if isinstance(case.study, str):
         return replace(failure, lines=[case.study])

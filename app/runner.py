@@ -11,6 +11,7 @@ import numpy as np
 from sensorforge.app import analyses, designing, inferring, saving, summary
 from sensorforge.app.outcome import Outcome, recorded
 from sensorforge.app.plan import Plan, available, make_plan
+from sensorforge.app.spreading import spread
 from sensorforge.app.study import Study
 from sensorforge.arrays import Columns
 from sensorforge.errors import located
@@ -48,11 +49,16 @@ def run(
     study: Study | dict[str, Any] | str | os.PathLike[str],
     out: str | os.PathLike[str] | None = None,
     progress: Watcher | None = None,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Outcome:
     """Run a Study or a study file. Files are written only with `out`, once all has succeeded.
 
     Args:
         progress: Called as `progress(label, done, total)` during long work. It may raise to cancel.
+        workers: Local processes for a Monte Carlo run, if it proves slow. By default, none.
+        scheduler: The address of a Dask cluster that takes the Monte Carlo samples instead.
     """
     if not isinstance(study, Study):
         study = Study(**study) if isinstance(study, dict) else Study.read(study)
@@ -60,7 +66,8 @@ def run(
         plan = None if study.placement else make_plan(study)
         if out is not None:
             require_writable(Path(out))
-        result = _execute(plan) if plan else _place(study)
+        with spread(plan, workers, scheduler) if plan else nullcontext():
+            result = _execute(plan) if plan else _place(study)
     if out is not None:
         result.save(out)
     return result

@@ -226,14 +226,16 @@ def _find_header(
         rows = [
             next(csv.reader([ln], delimiter=separator, skipinitialspace=True), []) for ln in lines
         ]
-        widths = Counter(len(row) for row in rows if any(map(is_quantity, row)))
+        # Where rows hold semicolons or tabs, their commas are decimal marks.
+        own = [row for row in rows if separator != "," or not re.search("[;\t]", "".join(row))]
+        widths = Counter(len(row) for row in own if any(map(is_quantity, row)))
         for start, cells in enumerate(rows[:HEADER_WITHIN]):
             names = [column_name(cell.strip()) for cell in cells]
             if is_wanted:
                 score = [sum(map(is_wanted, names)), sum(map(bool, cells))]
             else:
                 words = sum(bool(name) and not is_quantity(name) for name in names)
-                fits = 2 * widths[len(cells)] >= widths.total()
+                fits = 2 * widths[len(cells)] >= max(widths.total(), 1)
                 score = [words and 1 + sum(map(is_likely, names)), fits and len(cells) > 1, words]
             if score[0] and (rank := (*score, -start)) > best[0]:
                 best = (rank, separator, start)

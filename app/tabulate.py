@@ -1,69 +1,17 @@
-"""Evaluate a model for each row of a table."""
+"""Read the columns of a table that are named for a model's inputs, in SI."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from sensorforge.app.formatting import heading
 from sensorforge.app.reading.dataset import identifier
 from sensorforge.app.study_inputs import match_choice
-from sensorforge.app.tables import Column, Table, Wanted, read_number, read_table, write_table
+from sensorforge.app.tables import Column, Table, Wanted, read_number, read_table
 from sensorforge.arrays import Array, Columns
-from sensorforge.contract import Model, Outside
-from sensorforge.errors import EnvelopeError, InputError, located, resembling
+from sensorforge.errors import InputError, located, resembling
 from sensorforge.specs import Input
 from sensorforge.units import recased, to_si
-
-
-def evaluate_table(
-    model: Model,
-    source: Path,
-    target: Path,
-    *,
-    outputs: list[str] | None = None,
-    outside: Outside = "raise",
-    decimal: str | None = None,
-    keep: Sequence[str] = (),
-) -> list[str]:
-    """Write `source` with output columns added, in SI, and return notes on what was done.
-
-    Args:
-        decimal: The decimal mark, where the table leaves it in doubt.
-        keep: Headings to carry through although they look like a misspelt input.
-    """
-    if not model.inputs:
-        raise InputError(f"{model.name} names no inputs, so no column can be matched to one.")
-    blank = None if outside == "raise" else np.nan
-    table, x, mark = read_columns(source, model.inputs, decimal, keep, blank)
-    with located(str(source)):
-        if fields := [n for n in outputs or () if n in model.outputs and model.outputs[n].is_field]:
-            raise InputError(f"{fields[0]} is a field, which does not fit in a table.")
-        result = model.evaluate(x, outputs, outside="mask" if outside == "raise" else outside)
-        invalid = np.flatnonzero(~result.valid)
-        if invalid.size and outside == "raise":
-            first = "; ".join(f"line {table.lines[r]}: {result.reasons[r]}" for r in invalid[:3])
-            raise EnvelopeError(
-                f"{invalid.size:,} of {len(table.lines):,} rows have no valid result. {first}. "
-                "Pass --outside mask to write the rest, or fewer --outputs."
-            )
-
-    added = _output_columns(model, result.columns)
-    headings, columns = list(added), list[Array | Sequence[str]](added.values())
-    if outside != "raise":
-        headings += ["valid", "reason"]
-        columns += [result.valid, list(result.reasons)]
-    taken = {text.split(" [")[0].lower() for text in headings}
-    carried = [as_text(column, mark) for column in table.columns]
-    own = [f"given {c.heading}" if c.name in taken else c.heading for c in table.columns]
-    write_table(target, own + headings, [*carried, *columns])
-
-    notes = [f"Wrote {len(table.lines):,} rows to {target}."]
-    if defaults := [name for name in model.inputs if name not in x]:
-        notes.append(f"Not in the table, so at their defaults: {', '.join(defaults)}.")
-    if invalid.size:
-        notes.append(f"{invalid.size:,} rows are not valid; the column 'reason' says why.")
-    return notes
 
 
 def read_columns(
@@ -156,12 +104,3 @@ def as_text(column: Column, mark: str) -> Sequence[str]:
     return [
         cell.replace(".", "").replace(",", ".") if "," in cell else cell for cell in column.cells
     ]
-
-
-def _output_columns(model: Model, result: Columns) -> Columns:
-    columns = {}
-    for name, values in result.items():
-        for index, column in enumerate(values.reshape(len(values), -1).T):
-            entry = f"{name}[{index}]" if values.ndim > 1 else name
-            columns[heading(entry, model.outputs[name].unit)] = column
-    return columns

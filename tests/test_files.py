@@ -9,7 +9,7 @@ import pytest
 import sensorforge as sf
 from sensorforge.app.catalog import asset
 from sensorforge.physics.data import read_runs
-from sensorforge.surrogates.fit import Settings, fit
+from sensorforge.surrogates.fit import Examples, Settings, fit
 from sensorforge.surrogates.hfno import Architecture
 from sensorforge.surrogates.regression import Regression
 from sensorforge.surrogates.surrogate import Surrogate
@@ -22,23 +22,23 @@ def copy(tmp_path):
 
 
 @pytest.mark.parametrize("mixed", [False, True])
-def test_a_fitted_model_survives_its_file(orifice, unseen, tmp_path, mixed):
-    parts = [
-        {name: values[rows] for name, values in unseen.items()}
-        for rows in (slice(30), slice(30, 36))
-    ]
+def test_a_fitted_model_survives_its_file(tmp_path, mixed):
+    solver = sf.reference("rtd").solver
+    sensor = solver.sensor
+    x = sensor.place(np.random.default_rng(0).random((16, sensor.sampled_dimensions)))
+    parts = [Examples.solve(solver, rows) for rows in np.split(sensor.features(x), [12])]
     settings = Settings(
-        Architecture(4, (2, 2), 1, 4), Schedule(1, 10, mixed_precision=mixed), (8,), Regression(250)
+        Architecture(4, (2, 2), 1, 4), Schedule(1, 6, mixed_precision=mixed), (8,), Regression(250)
     )
-    stored = fit(orifice.sensor, *parts, settings)
+    stored = fit(sensor, *parts, settings)
     stored.save(tmp_path / "small.h5")
-    x = {name: parts[0][name] for name in orifice.inputs}
+    x = {name: values[:12] for name, values in x.items()}
     before, after = (
         m.evaluate(x, m.outputs) for m in (Surrogate(stored), sf.load(tmp_path / "small.h5"))
     )
     for name, values in before.items():
         np.testing.assert_array_equal(after[name], values)
-    assert np.abs(after["cd_cfd"] / parts[0]["cd_cfd"] - 1).mean() < 0.02
+    assert np.abs(after["tau63"] / sf.reference("rtd").evaluate(x)["tau63"] - 1).mean() < 0.02
 
 
 def newer(file):

@@ -1,7 +1,11 @@
 """Propagate distributions by Monte Carlo (JCGM 101), and apart from it, a network's dropout."""
 
 import math
+from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,6 +30,12 @@ DROPOUT_PASSES = 100
 BATCHES = 16  # independent parts of a run, whose scatter gives the sampling error
 KEPT_VALUES = 40_000_000  # of inputs and outputs together, beyond which only leading rows are kept
 NOISE = "model error"
+
+Evaluator = Callable[[Iterator[Columns], list[str], int], Iterator[Columns]]
+"""From blocks of inputs, the outputs wanted and the number of blocks, to each block's outputs."""
+_evaluator: ContextVar[tuple[Model | None, Evaluator | None]] = ContextVar(
+    "evaluator", default=(None, None)
+)
 
 
 @dataclass(frozen=True)
@@ -108,6 +118,7 @@ class Simulation:
                 inputs, random={**inputs.random, NOISE: build("normal", mean=0, std=1)}
             )
         self._block = min(model.block_rows(outputs), batch, CACHED_ROWS)
+        self._sizes: deque[int] = deque()  # of the blocks that are drawn, but not yet evaluated
         self._blocks = sample_blocks(inputs, method, seed, batch, self._block)
 
     def extend(self, total: int) -> None:
@@ -116,21 +127,29 @@ class Simulation:
             for name, old in columns.items():
                 columns[name] = np.empty(size)
                 columns[name][: len(old)] = old
-        steps = iter(progress(range(self.count, total, self._block), "Monte Carlo"))
+        count, (model, evaluate) = -((self.count - total) // self._block), _evaluator.get()
+        blocks = self._drawn(total)
+        found = (evaluate_block(self.model, x, self.outputs) for x in blocks)
+        spread = (
+            evaluate(blocks, self.outputs, count) if evaluate and model is self.model else found
+        )
+        start = self.count
+        for outputs in progress(spread, "Monte Carlo", count):
+            start = _put(self.values, outputs, start, self._sizes.popleft())
+        self.count = start
+
+    def _drawn(self, total: int) -> Iterator[Columns]:
+        """The model's inputs block by block, each stored as it is drawn."""
+        done = self.count
         with ThreadPoolExecutor(1) as helper:  # draws the next block while this one is evaluated
             coming = helper.submit(next, self._blocks)
-            while self.count < total:
-                next(steps, None)
-                x = take(coming.result(), slice(total - self.count))
-                rows = slice(self.count, self.count + row_count(x))
-                if rows.stop < total:
+            while done < total:
+                x = take(coming.result(), slice(total - done))
+                _put(self.values, {n: a for n, a in x.items() if n == NOISE}, done, row_count(x))
+                self._sizes.append(row_count(x))
+                if (done := _put(self._inputs, x, done, row_count(x))) < total:
                     coming = helper.submit(next, self._blocks)
-                given = {name: column for name, column in x.items() if name != NOISE}
-                found = x | evaluate_all(self.model, given, self.outputs, "Monte Carlo").columns
-                for columns, source in ((self.values, found), (self._inputs, x)):
-                    for name, column in columns.items():
-                        column[rows] = source[name][: len(column[rows])]
-                self.count = rows.stop
+                yield {name: column for name, column in x.items() if name != NOISE}
 
     def samples(self, outputs: list[str]) -> Columns:
         """The random inputs and these outputs: all rows, or as many as KEPT_VALUES allows."""
@@ -142,6 +161,28 @@ class Simulation:
 
     def first_inputs(self, count: int) -> Columns:
         return {name: column[:count] for name, column in self._inputs.items()}
+
+
+def _put(columns: Columns, block: Columns, start: int, size: int) -> int:
+    """Copy a block into those of the columns that it has, as far as they reach; returns its end."""
+    for name in columns.keys() & block.keys():
+        rows = columns[name][start : start + size]
+        rows[:] = block[name][: len(rows)]
+    return start + size
+
+
+def evaluate_block(model: Model, x: Columns, outputs: list[str]) -> Columns:
+    return evaluate_all(model, x, outputs, "Monte Carlo").columns
+
+
+@contextmanager
+def evaluating(model: Model, evaluator: Evaluator) -> Iterator[None]:
+    """Have this model's simulations evaluated elsewhere."""
+    token = _evaluator.set((model, evaluator))
+    try:
+        yield
+    finally:
+        _evaluator.reset(token)
 
 
 def dropout_spread(

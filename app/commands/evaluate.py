@@ -11,9 +11,9 @@ from sensorforge.errors import InputError
 def arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help=f"{MODEL_HELP}, or file.py:function")
-    add("table", type=Path, metavar="TABLE", help="headed like 'velocity [m/s]'")
-    add("--out", required=True, type=Path, metavar="FILE.csv")
-    add("--outputs", type=names, metavar="A,B", help="default: all but fields")
+    add("table", type=Path, metavar="TABLE", help="headed like 'velocity [m/s]', or a data file")
+    add("--out", required=True, type=Path, metavar="FILE", help=".csv, .h5, .vtu or .vtk")
+    add("--outputs", type=names, metavar="A,B", help="default: all; in a CSV file, no fields")
     add(
         "--outside",
         choices=("raise", "mask", "extrapolate"),
@@ -26,7 +26,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 def main(model: str, table: Path, out: Path, **options: Any) -> int:
     from sensorforge.app import catalog
-    from sensorforge.app.tabulate import evaluate_table
+    from sensorforge.app.evaluating import evaluate_table
 
     if out.resolve() == table.resolve():
         raise InputError(f"--out would replace the table {table}. Choose another name.")

@@ -1,51 +1,45 @@
-"""Run a sensor's solver on a Latin hypercube; resumable."""
+"""Run a solver on a Latin hypercube, or where it teaches most; parallel and resumable."""
 
-import shutil
 from argparse import ArgumentParser
 from pathlib import Path
+from typing import Any
 
-from sensorforge.app.terminal import at_least
-from sensorforge.errors import InputError
-from sensorforge.files import exclusive, require_writable
+from sensorforge.app.terminal import at_least, names, seconds
 
 
 def arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("sensor", metavar="SENSOR", help="a bundled name")
+    add("solver", metavar="SOLVER", help="a bundled name, file.py:function, or a command's .toml")
     add("--samples", required=True, type=at_least(1), metavar="N")
     add("--out", required=True, type=Path, metavar="DATA.h5")
+    add("--vary", action="append", default=[], metavar="A=LOW:HIGH", help="or A=X,Y; add :log")
+    add("--set", action="append", default=[], metavar="A=VALUE", dest="fixed")
+    add("--learn", type=names, default=[], metavar="F,G", help="run where these are least sure")
+    add("--minimize", metavar="F", help="run near this output's least value")
+    add("--maximize", metavar="F", help="run near this output's greatest value")
+    add("--batch", type=at_least(1), metavar="N", help="such runs to choose at a time")
+    add("--timeout", type=seconds, metavar="SECONDS", help="for one run")
+    add("--retry", action="store_true", help="run again those that failed")
     add("--seed", type=at_least(0), default=0)
-    add("--workers", type=at_least(1), help="default: one per core")
+    add("--workers", type=at_least(1), metavar="N", help="local processes; default: one per core")
+    add("--scheduler", metavar="ADDRESS", help="of a Dask cluster, or its scheduler file")
     add("--cache", type=Path, metavar="DIR", help="keep the finished runs here")
 
 
-def main(
-    sensor: str, samples: int, out: Path, seed: int, workers: int | None, cache: Path | None
-) -> int:
-    from sensorforge.app import catalog
-    from sensorforge.physics import generate as generation
-    from sensorforge.physics.data import read_data, write_data
+def main(out: Path, vary: list[str], fixed: list[str], **options: Any) -> int:
+    from sensorforge.app.generating.api import generate
+    from sensorforge.app.generating.space import entries_from
+    from sensorforge.app.reading.dataset import some
+    from sensorforge.arrays import describe_row
 
-    runs = cache or out.with_name(f"{out.name}.runs")
-    model = catalog.reference(sensor, runs, workers)
-    unit = generation.latin_hypercube(model.sensor, samples, seed)
-    job = {"sensor": model.name, "solver": model.sensor.solver, "samples": samples, "seed": seed}
-    if out.exists():
-        if read_data(out).meta != job:
-            raise InputError(f"{out} holds other data. Choose another --out, or move it away.")
-        print(f"{out} is already complete.")
-        return 0
-    require_writable(out.parent)
-    with exclusive(runs, wait=0):
-        contents = generation.generate(model, model.sensor.place(unit))
-        contents.meta = job
-        write_data(out, contents)
-    if cache is None:
-        shutil.rmtree(runs)
-    converged = int(contents.arrays["converged"].sum())
-    print(f"Wrote {out}: {converged} of {samples} runs converged.")
-    if not converged:
-        raise InputError(
-            f"No run converged. The first failed with: {contents.arrays['failure'][0]}"
-        )
+    data, count = generate(out=out, inputs=entries_from(vary, fixed), **options), options["samples"]
+    failed = data.failures(count)
+    print(*data.notes or [f"Wrote {out}: {count - len(failed)} of {count} runs converged."])
+    if failed:
+        print(f"Failed: {some([f'row {row}: {why}' for row, why in failed.items()])}.")
+    if name := options["minimize"] or options["maximize"]:
+        values, good = data.arrays[data.find(name)], data.arrays["converged"].nonzero()[0]
+        best = good[values[good].argmin() if options["minimize"] else values[good].argmax()]
+        shown = {n: data.arrays[n] for n in (data.find(name), *data.meta["ranges"])}
+        print(f"The best is row {best}, in SI: {describe_row(shown, best)}.")
     return 0

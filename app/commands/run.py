@@ -19,7 +19,8 @@ def arguments(parser: ArgumentParser) -> None:
     add("--cases", type=Path, metavar="TABLE", help="run the study once for each row")
     add("--decimal", choices=(".", ","), metavar="MARK", help="of the cases: '.' or ','")
     add("--keep", action="append", default=[], metavar="COLUMN", help="not a misspelt input")
-    add("--workers", type=at_least(1), metavar="N", help="cases at a time; default: one per core")
+    add("--workers", type=at_least(1), metavar="N", help="local processes; default: one per core")
+    add("--scheduler", metavar="ADDRESS", help="of a Dask cluster, or its scheduler file")
     add("--force", action="store_true", help="run again the cases that are up to date")
 
 
@@ -31,13 +32,17 @@ def main(
     keep: list[str],
     workers: int | None,
     force: bool,
+    scheduler: str | None,
 ) -> int:
     from sensorforge.app import batch, runner
     from sensorforge.app.cases import from_files, from_table
     from sensorforge.app.study import Study
+    from sensorforge.parallel import cores
 
     if len(studies) == 1 and not cases:
-        print(repr(runner.run(studies[0], out)), f"Report: {out / 'report.html'}", sep="\n")
+        workers = workers or (None if scheduler else cores())
+        result = runner.run(studies[0], out, workers=workers, scheduler=scheduler)
+        print(repr(result), f"Report: {out / 'report.html'}", sep="\n")
         return 0
     if cases and len(studies) > 1:
         raise InputError("--cases varies one study. Name only one.")
@@ -46,7 +51,7 @@ def main(
     todo = (
         from_table(Study.read(studies[0]), cases, decimal, keep) if cases else from_files(studies)
     )
-    entries = batch.run_batch(todo, out, workers, force, _show)
+    entries = batch.run_batch(todo, out, workers, force, _show, scheduler)
     failed, reused = [o.name for o in entries if o.failed], sum(o.reused for o in entries)
     ran = len(entries) - len(failed) - reused
     print(f"{ran:,} run, {reused:,} up to date, {len(failed):,} failed.")

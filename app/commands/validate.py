@@ -25,18 +25,23 @@ def arguments(parser: ArgumentParser) -> None:
 def main(model: str, data: Path | None, out: Path | None, refine: int | None) -> int:
     from sensorforge.app import catalog
     from sensorforge.app.assessment import assess
+    from sensorforge.surrogates.learned.model import LearnedModel
     from sensorforge.surrogates.surrogate import Surrogate
 
     loaded = catalog.load(model)
     if isinstance(loaded, Surrogate):
         figures, tables, notes = assess(loaded, data, refine)
+    elif refine:
+        raise InputError(f"--refine needs a solver, and {loaded.name} has none.")
+    elif isinstance(loaded, LearnedModel):
+        from sensorforge.app.training.assessing import assess_learned
+
+        figures, tables, notes = assess_learned(loaded, data)
     else:
         from sensorforge.app.placement.validation import reconstruction_rows, validate_file
         from sensorforge.surrogates.reconstruction.base import Reconstructor
 
         assert isinstance(loaded, Reconstructor)
-        if refine:
-            raise InputError(f"--refine needs a solver, and {loaded.name} has none.")
         figures, notes = validate_file(loaded, data), []
         tables = [reconstruction_rows(figures, loaded.subject.unit)]
     for rows in tables:

@@ -13,6 +13,7 @@ from sensorforge.app.placement.result import RECONSTRUCTOR, SENSORS
 from sensorforge.app.placement.rules import noise_level
 from sensorforge.app.placement.sensor_table import read_sensors
 from sensorforge.app.placement.storage import Storage
+from sensorforge.app.reading.writing import VTK, Results, write_results
 from sensorforge.app.tables import Column, Table, column_name, read_table
 from sensorforge.arrays import Array, Columns, blocks, take
 from sensorforge.contract import Outside
@@ -20,6 +21,7 @@ from sensorforge.errors import EnvelopeError, InputError, located, unknown_name
 from sensorforge.files import atomic
 from sensorforge.parallel import progress
 from sensorforge.physics.data import DATA_FORMAT
+from sensorforge.surrogates.learned.layout import Layout
 from sensorforge.surrogates.reconstruction.base import Reconstructor
 from sensorforge.units import recased
 
@@ -42,8 +44,12 @@ def reconstruct_table(
     model = catalog.load(folder / RECONSTRUCTOR)
     if not isinstance(model, Reconstructor) or "storage" not in model.facts:
         raise InputError(f"{folder} was not written by a placement.")
+    is_flat = target.suffix.lower() in (".csv", *VTK)
+    if target.resolve() == source.resolve():
+        raise InputError(f"--out would replace the readings {source}. Choose another name.")
     if (
         target.exists()
+        and not is_flat
         and "line" not in hdf5.read(target, *DATA_FORMAT, tagged=False, only=["line"]).arrays
     ):
         raise InputError(f"{target} holds other data. Choose another --out, or move it away.")
@@ -91,9 +97,15 @@ def reconstruct_table(
         {c.written: c.unit or None for c in carried}
         | dict.fromkeys([*domain.names, "points"], domain.unit),
     )
-    invalid = _write(target, header, model, storage, x, outside)
+    if is_flat:
+        columns_out = extra | {"line": np.array(table.lines)}
+        written, invalid = _export(
+            target, replace(header, arrays=columns_out), model, storage, x, outside
+        )
+    else:
+        written, invalid = str(target), _write(target, header, model, storage, x, outside)
 
-    notes = [f"Wrote {count:,} fields to {target}."]
+    notes = [f"Wrote {count:,} fields to {written}.", *table.notes]
     if dead := int(np.isnan(x["readings"]).sum()):
         notes.append(f"{dead:,} readings are empty, and were taken as dead sensors.")
     if skipped := table.lines[-1] - table.lines[0] + 1 - count:
@@ -152,6 +164,33 @@ def _coordinates(model: Reconstructor) -> Columns:
     if domain.gridded or len(domain.names) == 1:
         return dict(domain.coordinates)
     return {"points": domain.points[:: domain.components]}
+
+
+def _export(
+    target: Path,
+    header: hdf5.Contents,
+    model: Reconstructor,
+    storage: Storage,
+    x: Columns,
+    outside: Outside,
+) -> tuple[str, int]:
+    """Write CSV or VTK; returns what was written, and how many rows are not valid."""
+    domain, result = (
+        model.subject.domain,
+        model.evaluate(x, [model.field, model.std], outside=outside),
+    )
+    units = dict(header.units)
+    layout = Layout(domain.mask.shape, dict(domain.coordinates), units=dict(header.units))
+    if not domain.gridded:
+        layout = replace(layout, axes={}, points=domain.points[:: domain.components])
+    fields = {}
+    for end, values in zip(("", "_std"), result.values(), strict=True):
+        parts = values.reshape(len(values), *domain.mask.shape, -1, len(storage.fields))
+        for index, name in enumerate(storage.fields):
+            part, units[name + end] = parts[..., index], storage.units[index]
+            fields[name + end] = part[..., 0] if part.shape[-1] == 1 else part
+    results = Results(header.arrays | {"valid": result.valid}, fields, units, lambda row: layout)
+    return write_results(target, results), int(np.sum(~result.valid))
 
 
 def _write(

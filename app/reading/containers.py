@@ -16,12 +16,6 @@ from sensorforge.errors import InputError
 from sensorforge.files import require_file
 from sensorforge.physics.data import DATA_FORMAT
 
-_CELLS = {
-    "triangles": "triangle",
-    "quads": "quad",
-    "tetrahedra": "tetra",
-    "hexahedra": "hexahedron",
-}
 _CF_UNITS = {"degrees_c": "degC", "degree_c": "degC", "deg_c": "degC", "degrees_celsius": "degC"}
 
 
@@ -44,11 +38,7 @@ def read_container(path: Path, group: str = "") -> Dataset:
     if skipped := [name for name in data.arrays if name not in usable]:
         data.notes.append(f"Neither numbers nor text, so not read: {some(skipped)}.")
     data.arrays = usable
-    for name, kind in _CELLS.items():
-        if "points" in usable and name in usable and usable[name].dtype.kind in "iu":
-            corners = usable.pop(name).astype(int)
-            data.cells[kind] = corners - (corners.max() == len(usable["points"]))  # from 1
-    return data
+    return data.with_cells()
 
 
 def _hdf5(path: Path, group: str) -> Dataset:

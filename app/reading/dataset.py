@@ -12,6 +12,8 @@ from sensorforge.errors import InputError, unknown_name
 from sensorforge.units import is_unit, recased, si_unit, to_si
 
 SPACE = ("points", "cell_centres", "x", "y", "z", "lat", "latitude", "lon", "longitude")
+CELLS = "cells."  # in a data file, starts the name of a mesh's cells of one kind
+_KINDS = {"triangles": "triangle", "quads": "quad", "tetrahedra": "tetra"}
 _DONE = ("true", "yes", "y", "1", "ok", "done", "converged")
 _FAILED = re.compile(r"fail|error|diverg|time.?out|timed|crash|abort|(not.?|un)converged", re.I)
 _CAUTIONS = {
@@ -60,7 +62,16 @@ class Dataset:
         inner = {n.removeprefix(lead): a for n, a in self.arrays.items() if n.startswith(lead)}
         units = self.units | {n: self.units.get(lead + n) for n in inner}
         group = replace(self, arrays=outer | inner, units=units)
-        return group, [name.removeprefix(lead) for name in found]
+        return group.with_cells(), [name.removeprefix(lead) for name in found]
+
+    def with_cells(self) -> "Dataset":
+        """The same, with a mesh's cells moved out of the arrays."""
+        arrays, cells = dict(self.arrays), dict(self.cells)
+        for name, values in self.arrays.items() if "points" in arrays else ():
+            if (name in _KINDS or name.startswith(CELLS)) and values.dtype.kind in "iu":
+                from_one = values.max(initial=0) == len(arrays["points"])
+                cells[_KINDS.get(name, name.removeprefix(CELLS))] = arrays.pop(name) - int(from_one)
+        return replace(self, arrays=arrays, cells=cells)
 
     def in_si(self, name: str) -> tuple[Array, str | None, str]:
         """An array in SI, its unit (None if none is known), and a note on the conversion."""

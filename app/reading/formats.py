@@ -28,6 +28,8 @@ def read(
 ) -> Dataset:
     """Read a table, a file of arrays or a folder of runs, in its own units.
 
+    A path such as `data.h5/train` is one group of a file.
+
     Args:
         decimal: "." or ",", where a table leaves its decimal mark in doubt.
         wanted: Names that will be used, which help to find a table's header and sheet.
@@ -35,6 +37,8 @@ def read(
     path = Path(path)
     if path.is_dir():
         return _folder(path, decimal, wanted)
+    if file := next((p for p in path.parents if p.suffix.lower() in READERS and p.is_file()), None):
+        return _group(file, path.relative_to(file).as_posix())
     data = read_file(path, decimal, wanted)
     if data.places and any(name.lower() in _FILE_COLUMNS for name in data.arrays):
         lacking = not wanted or set(map(column_name, wanted)) - set(map(column_name, data.arrays))
@@ -56,6 +60,13 @@ def read_file(path: Path, decimal: str | None = None, wanted: Collection[str] = 
         raise InputError(f"{path}: found no header with the names of the columns.")
     with located(str(path)):
         return dataset_of(table, str(path), decimal, wanted)
+
+
+def _group(file: Path, name: str) -> Dataset:
+    whole = read_container(file, name)
+    if not (members := [key for key in whole.arrays if key.rpartition("/")[0] == name]):
+        raise InputError(f"{file}: has no group '{name}'.")
+    return replace(whole.within(members)[0], source=str(file / name))
 
 
 def _files(folder: Path, deep: bool) -> list[Path]:

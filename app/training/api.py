@@ -70,6 +70,7 @@ def train(
     card = stored.card
     card["description"] = f"A surrogate of the runs in {Path(found.source).name}"
     card["provenance"] |= {"data": Path(found.source).name, "left_out": chosen.left_out}
+    card["provenance"]["columns"] = chosen.columns
     card["verdicts"] = {output: verdict(card, output) for output in card["errors"]}
     card["notes"] = chosen.notes + cautions(card)
     model = LearnedModel(stored, device)

@@ -93,7 +93,7 @@ class Training(Outcome):
 
 
 def share(card: dict[str, Any], name: str) -> float:
-    """The held-out error over the variation; in logarithms for an output that spans decades."""
+    """The held-out error over the variation; for an output that spans decades, partly relative."""
     method = card["methods"][name]
     return float(
         method["scores"][method["chosen"]] if method["relative"] else card["errors"][name]["share"]

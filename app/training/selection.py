@@ -23,6 +23,7 @@ FEWEST_TRANSIENTS = 5
 @dataclass
 class Selection:
     runs: Runs
+    columns: tuple[list[str], list[str]]  # the inputs and outputs, as the file names them
     places: list[str]  # of the runs kept
     left_out: list[str] = field(default_factory=list)  # each a place and a reason
     notes: list[str] = field(default_factory=list)
@@ -67,7 +68,9 @@ def select(
         runs = replace(runs, groups=transients)
         notes.append("Rows that differ only in time are one run, and are held out together.")
     places = [data.place(row) for row in kept.tolist()]
-    return Selection(runs, places, left_out, list(dict.fromkeys(filter(None, notes))))
+    return Selection(
+        runs, (inputs, outputs), places, left_out, list(dict.fromkeys(filter(None, notes)))
+    )
 
 
 def _count(data: Dataset, names: list[str]) -> int:

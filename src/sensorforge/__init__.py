@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sensorforge.app.catalog import load, reference
+    from sensorforge.app.generating.api import generate
+    from sensorforge.app.interop import as_function, as_problem
     from sensorforge.app.placement.api import place
     from sensorforge.app.reading.formats import read
     from sensorforge.app.runner import StudyResult, run
@@ -38,6 +40,9 @@ __all__ = [
     "SensorforgeError",
     "Study",
     "StudyResult",
+    "as_function",
+    "as_problem",
+    "generate",
     "load",
     "place",
     "read",
@@ -48,6 +53,8 @@ __all__ = [
 
 _HOMES = {
     "app.catalog": ("load", "reference"),
+    "app.generating.api": ("generate",),
+    "app.interop": ("as_function", "as_problem"),
     "app.placement.api": ("place",),
     "app.reading.formats": ("read",),
     "app.runner": ("StudyResult", "run"),

@@ -36,12 +36,7 @@ class FunctionModel(Model):
     ) -> None:
         self.function, self.name = function, getattr(function, "__name__", "function")
         self.provenance: dict[str, str] = {}
-        found = {
-            p.name: Input(default=p.default if isinstance(p.default, int | float | str) else None)
-            for p in inspect.signature(function).parameters.values()
-            if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
-            and (p.default is p.empty or isinstance(p.default, int | float | str))
-        }
+        found = signature_inputs(function)
         self.outputs = dict(outputs or {})
         for name, output in self.outputs.items():
             _check_declared(name, output, Output)
@@ -97,6 +92,16 @@ class FunctionModel(Model):
         return all(np.array_equal(value, end, equal_nan=True) for end in ends)
 
 
+def signature_inputs(function: Callable[..., Any]) -> dict[str, Input]:
+    """The named parameters that have no default, or a number or a text as one."""
+    return {
+        p.name: Input(default=p.default if isinstance(p.default, int | float | str) else None)
+        for p in inspect.signature(function).parameters.values()
+        if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
+        and (p.default is p.empty or isinstance(p.default, int | float | str))
+    }
+
+
 def wrap(function: Callable[..., Any], offered: Iterable[str]) -> FunctionModel:
     """Wrap a function. The `offered` inputs fill its `**kwargs` and its defaults of None."""
     every = inspect.signature(function).parameters
@@ -110,6 +115,15 @@ def wrap(function: Callable[..., Any], offered: Iterable[str]) -> FunctionModel:
 
 def load_function(path: Path, name: str, offered: Iterable[str] = ()) -> Model:
     """Run a Python file and take from it a Model, or a function to `wrap`."""
+    found = load_object(path, name)
+    model = found if isinstance(found, Model) else wrap(found, offered)
+    if isinstance(model, FunctionModel):
+        model.provenance = {"sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
+    return model
+
+
+def load_object(path: Path, name: str) -> Model | Callable[..., Any]:
+    """Run a Python file and take from it a Model or a function, as it is."""
     if not path.is_file():
         raise InputError(f"The Python file {path} does not exist.")
     try:
@@ -121,10 +135,7 @@ def load_function(path: Path, name: str, offered: Iterable[str] = ()) -> Model:
     if not isinstance(found, Model) and not callable(found):
         functions = [n for n, value in namespace.items() if inspect.isfunction(value)]
         raise unknown_name(f"function in {path.name}", name, functions)
-    model = found if isinstance(found, Model) else wrap(found, offered)
-    if isinstance(model, FunctionModel):
-        model.provenance = {"sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
-    return model
+    return found
 
 
 @contextmanager

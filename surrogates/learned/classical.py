@@ -21,6 +21,7 @@ from sensorforge.surrogates.learned.task import Budget, Task, Trial
 MAX_CENTRES = 2500
 SCREENED = 500  # runs on which the variants of a method are compared
 FOLDS = 5
+ROUGH = 0.03  # of the variation
 PROCESSES = {"gaussian": "smooth", "matern": "Matérn", "additive": "additive"}
 
 
@@ -41,15 +42,26 @@ def radial_functions(task: Task, budget: Budget) -> Iterator[Trial]:
 
 
 def processes(task: Task, budget: Budget) -> Iterator[Trial]:
-    """The likeliest process, and the Matérn one, which suffers least from a kink."""
-    logs, sign, kernels = likeliest(task, budget)
-    for kind in dict.fromkeys([next(iter(kernels)), "matern"]):
-        if kind in kernels and (budget.left > 0 or kind == next(iter(kernels))):
-            name = f"Gaussian process ({PROCESSES[kind]})"
-            yield _trial(task, name, kernels[kind], logs, sign, MAX_CENTRES, retune=True)
+    """The likeliest process, and the Matérn one, which suffers least from a kink.
+
+    The likelihood favours an output's logarithm for the sake of its small values. If the errors
+    are then large, the output is tried as it is too.
+    """
+    for signs in (task.signs, [0]):
+        logs, sign, kernels = likeliest(task, budget, signs)
+        first, scores = next(iter(kernels)), []
+        for kind in dict.fromkeys([first, "matern"]):
+            if budget.left > 0 or kind == first:
+                name = f"Gaussian process ({PROCESSES[kind]})"
+                yield (trial := _trial(task, name, kernels[kind], logs, sign, MAX_CENTRES, True))
+                scores.append(trial.score())
+        if not sign or min(scores) < ROUGH * task.swing or budget.left <= 0:
+            return
 
 
-def likeliest(task: Task, budget: Budget) -> tuple[list[str], int, dict[str, Kernel]]:
+def likeliest(
+    task: Task, budget: Budget, signs: list[int]
+) -> tuple[list[str], int, dict[str, Kernel]]:
     """The inputs to take logarithms of, the output's sign if it too, and kernels, best first."""
     ties = task.encoding.ties()
 
@@ -63,7 +75,7 @@ def likeliest(task: Task, budget: Budget) -> tuple[list[str], int, dict[str, Ker
     plain = Kernel.fixed("matern", 0, 1e-4, len(ties))
     plain = replace(plain, lengths=plain.lengths * math.sqrt(ties.max() + 1))
     best = tune(plain, [], 0)
-    for logs, sign in _variants(task)[1:]:
+    for logs, sign in _variants(task, signs)[1:]:
         if budget.left > 0:
             best = min(best, tune(plain, logs, sign), key=lambda found: found[0])
     _, kernel, logs, sign = best
@@ -92,8 +104,8 @@ def titled(task: Task, name: str, logs: list[str], sign: int) -> str:
     return f"{name}, in logarithms of {' and '.join(taken)}" if taken else name
 
 
-def _variants(task: Task) -> list[tuple[list[str], int]]:
-    return [(logs, sign) for logs in task.encoding.views() for sign in task.signs]
+def _variants(task: Task, signs: list[int]) -> list[tuple[list[str], int]]:
+    return [(logs, sign) for logs in task.encoding.views() for sign in signs]
 
 
 def _best_variant(task: Task, methods: dict[str, tuple[str, int, float]]) -> Iterator[Trial]:
@@ -105,7 +117,7 @@ def _best_variant(task: Task, methods: dict[str, tuple[str, int, float]]) -> Ite
         if degree and terms >= task.groups[-1]:
             continue
         kernel = Kernel.fixed(kind, degree, nugget, size)
-        for logs, sign in _variants(task):
+        for logs, sign in _variants(task, task.signs):
             trial = _trial(task, name, kernel, logs, sign, SCREENED)
             if best is None or trial.score() < 0.98 * best[0].score() - 1e-12 * task.swing:
                 best = trial, name, kernel, logs, sign

@@ -16,7 +16,8 @@ from sensorforge.surrogates.learned.layout import Layout
 from sensorforge.surrogates.learned.predictors import Coder, Predictor, rms
 
 MAX_MODES = 256
-WIDE = 100  # an output that spans this factor is judged by its relative error
+WIDE = 100  # an output that spans this factor is judged by its relative error too
+VANISHING = 1e9  # over this span its least values are as good as 0, and their logarithms wild
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ class Task:
     def signs(self) -> list[int]:
         """0, and the output's sign if it can be taken by its logarithm."""
         single = not self.layout.shape and np.ptp(self.y) > 0
+        single = single and np.abs(self.y).max() < VANISHING * np.abs(self.y).min()
         return [0, *(sign for sign in (1, -1) if single and (sign * self.y > 0).all())]
 
     @cached_property
@@ -94,7 +96,7 @@ class Task:
     def swing(self) -> float:
         """The score of a constant."""
         if self.is_relative:
-            return float(np.log(np.abs(self.y)).std())
+            return 1.0
         _, coefficients, leftover = self._reduced
         return math.sqrt(coefficients.var(axis=0).sum() + leftover.mean())
 
@@ -112,8 +114,15 @@ class Task:
         if basis:
             squared = np.square(coder.scale * targets - values[rows]).sum(axis=1)
             return np.asarray(np.sqrt(squared + leftover[rows]))
-        misses = np.abs(coder.decode(targets) - values[rows])[:, 0]
-        return np.asarray(misses / np.abs(values[rows, 0]) if self.is_relative else misses)
+        return self.distance(coder.decode(targets)[:, 0], values[rows, 0])
+
+    def distance(self, predicted: Array, truth: Array) -> Array:
+        """The sizes of a scalar's errors, on the scale that it is judged by."""
+        if not self.is_relative:
+            return np.asarray(np.abs(predicted - truth))
+        # Both the large values and the small must be right. A wrong sign counts as 1 / WIDE.
+        ratios = np.log((predicted / truth).clip(1 / WIDE)) / np.log(np.abs(self.y)).std()
+        return np.asarray(np.hypot((predicted - truth) / self.y.std(), ratios) / math.sqrt(2))
 
     @cached_property
     def _reduced(self) -> tuple[Basis | None, Array, Array]:
