@@ -74,6 +74,8 @@ def _row(
 def _size(error: float | None, unit: str | None) -> str:
     if error is None:
         return "no value"
+    if unit == "1":  # an absolute error, of a plain number
+        return f"{error:.3g}"
     if unit == "rad":
         return f"{math.degrees(error):.3g}°"
     return f"{error:.3g} {unit}" if unit else percent(error)

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
@@ -23,6 +23,7 @@ MAX_ENTRIES = 32  # of a vector that is given columns
 
 # A name and its unit. The brackets of level[0] hold an index, which is part of the name.
 _HEADING = re.compile(r"(.*?)\s*(?:(?!(?<=\w)\[\d+\])\[(.*)\]|\((.*)\))", re.DOTALL)
+_SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|avg|std\.? ?dev)\.?:?")
 _NO_UNIT = ("", "-", "1", "–")
 _PLAIN_NUMBER = re.compile(rf"[-+]?{NUMBER}")
 # Reads as a decimal with one mark, and as thousands with the other: 1,002 or 1.002.
@@ -86,6 +87,10 @@ class Table:
                 return np.array(column.cells, dtype=float)
             except ValueError:
                 pass  # read it cell by cell, to name the one at fault
+        if column.unit:  # it may be written after each number too
+            column = replace(
+                column, cells=[c.removesuffix(column.unit).rstrip() or c for c in column.cells]
+            )
         values = [read_number(cell, mark) if cell else blank for cell in column.cells]
         if not stated and (mark == "," or self.separator == ";"):
             # Here a lone 1.002 among commas, or the reverse, is as likely a slip as a thousand.
@@ -150,6 +155,12 @@ def read_table(
                 lines.append(first)
     except csv.Error as error:
         raise InputError(f"{path} is not a delimited table: {error}") from None
+    notes = list(sheet.notes)
+    while len(rows) > 1 and _SUMMARY.fullmatch(label := next(filter(str.strip, rows[-1])).strip()):
+        notes.append(
+            f"Line {lines.pop()}, '{label}', sums up the others, and is not read as a row."
+        )
+        rows.pop()
     named = max(i for i, cell in enumerate(header) if cell) + 1
     for line, row in zip(lines, rows, strict=True):
         if len(row) < named or (len(row) > named and "".join(row[named:]).strip()):
@@ -168,7 +179,7 @@ def read_table(
         lines = lines[1:]
     if not lines:
         raise InputError(f"{path} has a header but no rows.")
-    return Table(columns, lines, separator, sheet.notes, sheet.decimal)
+    return Table(columns, lines, separator, notes, sheet.decimal)
 
 
 def column_name(heading: str) -> str:
@@ -244,7 +255,7 @@ def _find_header(
 
 def parse_column(heading: str, cells: Sequence[str]) -> Column:
     """A column with the name and the unit that its heading gives."""
-    found = _HEADING.fullmatch(heading)
+    found = _HEADING.fullmatch(heading.replace("\uff08", "(").replace("\uff09", ")"))
     name, unit = (found[1], _bare(found[2] or found[3] or "")) if found else (heading, "")
     return Column(heading, re.sub(r"[\s-]+", "_", name.lstrip("# ")), unit, cells)
 

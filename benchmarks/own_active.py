@@ -1,6 +1,6 @@
 """Active learning against a Latin hypercube of the same size and of twice it, on the RTD's solver.
 
-python benchmarks/own_active.py [--runs 40] [--seeds 5] [--outputs tau63 stem_error]
+python benchmarks/own_active.py [--runs 40] [--seeds 5] [--outputs tau63 self_heating]
 
 Errors are root mean squares over the standard deviation, on 256 solver runs at Sobol points.
 """
@@ -21,7 +21,7 @@ def main():
     parser.add_argument("--runs", type=int, default=40)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--outputs", nargs="+", default=["tau63", "stem_error"])
+    parser.add_argument("--outputs", nargs="+", default=["tau63", "self_heating"])
     parser.add_argument("--cache", help="a folder that keeps the solver's runs")
     options = parser.parse_args()
     solver = sf.reference("rtd", options.cache, workers=1)

@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
+import shlex
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -34,6 +37,8 @@ def brittle(a):
     return {"y": a if a > 4 else np.nan * a}
 
 def sag(length, load):
+    with open("blocks", "a") as file:
+        print(os.getppid(), file=file)
     return {"y": load * length**3}
 """
 BEAM = "generate", "beam.py:solve", "--vary", "length=1 mm:5 mm", "--samples", "8"
@@ -169,7 +174,7 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(cli, tmp_pat
     )
     until(lambda: len(calls(tmp_path)) > 3)
     victim = int(calls(tmp_path)[3])
-    assert victim in [worker.pid for worker in workers]
+    (survivor,) = (worker for worker in workers if worker.pid != victim)
     os.kill(victim, signal.SIGKILL)
     (tmp_path / "hold").unlink()
     assert job.wait(120) == 0 and cli(*BEAM, "--workers", 1, "--out", "b.h5")[0] == 0
@@ -181,6 +186,7 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(cli, tmp_pat
         "[monte_carlo]\nsamples = 100_000"
     )
     remote, local = sf.run("s.toml", scheduler=address), sf.run("s.toml")
+    assert (tmp_path / "blocks").read_text().split().count(str(survivor.pid)) >= 16
     np.testing.assert_array_equal(remote.samples["y"], local.samples["y"])
     (tmp_path / "cases.csv").write_text("load\n1\n")
     assert (
@@ -189,3 +195,18 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(cli, tmp_pat
     )
     (written,) = (tmp_path / "batch").glob("*/result.json")
     assert json.loads(written.read_text())["monte_carlo"] == local["monte_carlo"]
+
+
+def test_the_manuals_examples(cli, tmp_path):
+    def blocks(page, language):
+        text = (Path(__file__).parents[1] / "docs" / page).read_text()
+        return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+    (tmp_path / "runs.csv").write_text(blocks("own-sensor.md", "csv")[0])
+    (tmp_path / "beam.py").write_text(blocks("generating.md", "python")[0])
+    commands = blocks("own-sensor.md", "sh")[0].splitlines()
+    for line in [*commands, blocks("generating.md", "sh")[0].splitlines()[1] + " --workers 1"]:
+        assert cli(*shlex.split(line)[1:])[0] == 0
+    assert sf.load("meter.h5").card["verdicts"] == {"dp": "good"}
+    for page in ("own-sensor.md", "interoperating.md"):
+        exec("\n".join(blocks(page, "python")), {})

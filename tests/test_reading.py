@@ -63,6 +63,8 @@ def test_real_meshes(shared):
         ("Rig 4, May\n\ndp [kPa];T (°C)\n1,5;20\n2,5;30\n", "cp1252"),
         ("dp\tT\r\nkPa\t°C\r\n1.5\t20\r\n2.5\t30\r\n", "utf-16"),
         ("# made by a script\n# dp [kPa]   T (degC)\n 1.5e0   20\n 2.5e0   30\n", "utf-8"),
+        ("run,dp [K Pa],T (Deg C)\nA,1.5,20\nB,2.5,30\nTotal,4,50\n", "utf-8"),
+        ("DP [KPA],T\n1.5 KPA,20 degC\n2.5 KPA,30 degC\n", "utf-8"),
         ("dp T\nkPa degC\n1.5 20\n2.5 30\n", "utf-8"),
         (
             '"rig-rfile"\n"Step" "dp etc.."\n("Step" "dp [kPa]" "T [degC]")\n1 1.5 20\n2 2.5 30\n',
@@ -75,7 +77,8 @@ def test_real_meshes(shared):
 def test_forms_of_a_table_give_the_same_values_in_si(tmp_path, text, encoding):
     (tmp_path / "t.txt").write_bytes(text.encode(encoding))
     data = sf.read(tmp_path / "t.txt")
-    assert data.in_si("dp")[0].tolist() == [1500, 2500] and data.in_si("dp")[1] == "Pa"
+    values, unit, _ = data.in_si(data.find("dp"))
+    assert (values.tolist(), unit) == ([1500, 2500], "Pa")
     np.testing.assert_allclose(data.in_si("T")[0], [293.15, 303.15])
 
 

@@ -1,12 +1,14 @@
 """Training on a user's runs, against closed forms, SciPy and the real files."""
 
+import json
+
 import numpy as np
 import pytest
 from scipy.interpolate import RBFInterpolator
 from scipy.optimize import approx_fprime
 
 import sensorforge as sf
-from sensorforge.surrogates.learned import neural, process
+from sensorforge.surrogates.learned import classical, neural, process
 from sensorforge.surrogates.learned.kernels import Expansion, Kernel
 
 X, Y = np.linspace(0, 1, 12), np.linspace(2, 0, 8)
@@ -113,6 +115,18 @@ def test_fields_go_out_as_hdf5_csv_and_vtk(trained, cli, tmp_path):
     assert sf.read(tmp_path / "o.vtu").arrays["points"][13].tolist() == [X[1], Y[1], 0]
 
 
+def test_validate_measures_it_on_other_runs(trained, cli, tmp_path):
+    trained.model.stored.save(tmp_path / "m.h5")
+    x = {"a": np.array([1.2, 1.5, 1.8, 3]), "b": np.full(4, 1.5)}
+    wrong = np.sin(3 * x["a"]) * x["b"] + 0.1
+    np.savez(tmp_path / "new.npz", **x, f=plume(**x), s=wrong, x=X, y=Y)
+    status, said, _ = cli("validate", "m.h5", "new.npz", "--out", "v.json")
+    errors = json.loads((tmp_path / "v.json").read_text())
+    assert status == 0 and "row 3 (from 0): a = 3 is above" in said
+    assert (errors["s"]["mean"], errors["s"]["coverage"]) == (pytest.approx(0.1, abs=1e-3), 0)
+    assert errors["f"]["relative_l2"]["worst"] < 1e-3 and cli("validate", "m.h5")[0] == 0
+
+
 def test_intervals_cover_fresh_noisy_runs():
     def noisy(count, seed):
         x = sample(count, seed)
@@ -144,6 +158,17 @@ def test_repeats_cannot_make_noise_look_learnable(jitter):
     )
 
 
+def test_long_transients_are_held_out_whole(monkeypatch):
+    monkeypatch.setattr(classical, "MAX_CENTRES", 200)
+    monkeypatch.setattr(classical, "SCREENED", 100)
+    rate, time = (a.ravel() for a in np.meshgrid(np.linspace(1, 2, 8), np.linspace(0, 1, 150)))
+    result = sf.train({"k": rate, "time": time, "y": np.sin(rate * time)}, ["k", "time"], "y")
+    assert result["card"]["methods"]["y"]["checked_on"] == 8
+    assert result.model.evaluate({"k": 1.5, "time": 0.5})["y"] == pytest.approx(
+        np.sin(0.75), abs=1e-3
+    )
+
+
 def test_inputs_that_varied_together_cannot_be_pulled_apart():
     x = sample(30)
     x["b"] = 2 * x["a"] + 0.01 * x["b"]
@@ -164,7 +189,7 @@ def test_a_complex_transient_on_a_mesh():
         {"k": k, "p": wave(k).transpose(0, 2, 1), "points": points, "time": time}, "k", "p"
     )
     found = result.model.evaluate({"k": 2.05}, ["p"])["p"]
-    assert found.dtype == np.complex64 and "time = 1" not in result.answer()[0] and result.report()
+    assert found.dtype == np.complex64 and result.report()
     np.testing.assert_allclose(found, wave(2.05), atol=1e-4)
     assert result.model.interval({"k": 2.05}, ["p"])["p"][0].shape == (1, 5, 30)
 

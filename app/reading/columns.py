@@ -10,7 +10,15 @@ from sensorforge.app.reading.dataset import Dataset, some
 from sensorforge.app.tables import Column, Table, column_name, parse_column, read_number
 from sensorforge.arrays import Array
 from sensorforge.errors import InputError
-from sensorforge.units import NUMBER, convert, parse_quantity, unit_of
+from sensorforge.units import (
+    NUMBER,
+    convert,
+    is_quantity,
+    is_unit,
+    parse_quantity,
+    recased,
+    unit_of,
+)
 
 NO_VALUE = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "inf", "-inf")
 _COMPLEX = re.compile(rf"(?:[-+]?{NUMBER})?[-+]?{NUMBER}[ij]")
@@ -24,7 +32,7 @@ def dataset_of(
     """A column that is mostly numbers is numbers, NaN where a cell holds none."""
     data = Dataset(source, {}, notes=list(table.notes))
     data.places = [f"{source}, line {line}" for line in table.lines]
-    columns = [column for column in table.columns if column.heading]
+    columns = [_with_cell_unit(column) for column in table.columns if column.heading]
     numeric = {id(c): _cleared(c) for c in columns if _is_numeric(c)}
     chosen = [c for c in numeric.values() if c.name in map(column_name, wanted)]
     stated = decimal or table.decimal
@@ -44,6 +52,22 @@ def dataset_of(
         data.arrays[name], data.units[name] = values, column.unit or None
     _join_vectors(data)
     return _sweep(data, swept) if swept else data
+
+
+def _with_cell_unit(column: Column) -> Column:
+    """Move a unit that follows every number, as in `20.5 mm`, to the column."""
+    unit = column.cells[0].rpartition(" ")[2]
+    if " " not in column.cells[0] or column.unit not in ("", unit) or is_quantity(unit):
+        return column
+    cells = [cell.removesuffix(f" {unit}") for cell in column.cells]
+    alike = all(
+        not c or (is_quantity(c) and c != old) for c, old in zip(cells, column.cells, strict=True)
+    )
+    return (
+        replace(column, unit=unit, cells=cells)
+        if alike and is_unit(recased(unit, None))
+        else column
+    )
 
 
 def _is_numeric(column: Column) -> bool:

@@ -17,6 +17,7 @@ _KINDS = {"triangles": "triangle", "quads": "quad", "tetrahedra": "tetra"}
 _DONE = ("true", "yes", "y", "1", "ok", "done", "converged")
 _FAILED = re.compile(r"fail|error|diverg|time.?out|timed|crash|abort|(not.?|un)converged", re.I)
 _CAUTIONS = {
+    "S": "is in siemens. For seconds, write s",
     "C": "is in coulombs. For a temperature, write degC",
     "F": "is in farads. For a temperature, write degF",
 }
@@ -87,6 +88,8 @@ class Dataset:
         if (target := si_unit(unit)) == unit:
             return values, unit, f"{name} {_CAUTIONS[unit]}." if unit in _CAUTIONS else ""
         note = f"{name} was converted from {unit} to {target or 'a plain number'}."
+        if unit == "M":
+            note += " M is molar; for metres, write m."
         if to_si(0.0, unit, None):
             note += " If it is a difference of temperatures, head it with K or delta_degF."
         return to_si(values.astype(np.result_type(values, float)), unit, None), target, note

@@ -37,7 +37,7 @@ def read_sheets(path: Path) -> list[Sheet]:
         raise InputError(f"{path}: save this workbook again as .xlsx or .csv.")
     from bs4.dammit import UnicodeDammit
 
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252", "latin-1"])
     text = io.StringIO(decoded.unicode_markup, newline=None).read()
     if "\0" in text:
         raise InputError(f"{path} is not a text table, nor named like another known format.")

@@ -90,6 +90,7 @@ def example(name: str, spec: Output, layout: Layout, held: HeldOut, row: int) ->
         drawn = _draw(panel, across, up, values, layout, *colours)
         panel.set(xlabel=labels[0], ylabel=labels[1], facecolor="#bbbbbb")
         panel.set_title(title, loc="left", fontsize=10)
+        panel.margins(0)
         panel.label_outer()
         figure.colorbar(drawn, pad=0.02, aspect=10 if stacked else 20)
     return figure

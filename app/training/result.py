@@ -112,7 +112,7 @@ def cautions(card: dict[str, Any]) -> list[str]:
     """What the reader must know of how the errors were found."""
     notes, counts = [], card["provenance"]
     if repeats := counts["runs"] - counts["distinct_runs"]:
-        notes.append(f"{repeats:,} runs repeat others. Repeats are averaged and held out together.")
+        notes.append(f"Repeated runs ({repeats:,}) are averaged, and held out together.")
     if min(method["checked_on"] for method in card["methods"].values()) < FEWEST_CALIBRATED:
         notes.append(
             f"With fewer than {FEWEST_CALIBRATED} runs held out, the 95 % intervals rest on an "

@@ -1,5 +1,6 @@
 """Take the chosen inputs and outputs from a Dataset, in SI, and account for each run left out."""
 
+import os
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
@@ -51,7 +52,9 @@ def select(
             failed.setdefault(row, f"'{name}' is missing" + " values" * (key in runs.layouts))
     if len(runs.inputs) > MAX_INPUTS or len(runs.outputs) > MAX_OUTPUTS:
         raise InputError(f"the limits are {MAX_INPUTS} inputs and {MAX_OUTPUTS} outputs.")
-    left_out = [f"{data.place(row)}: {failed[row]}" for row in sorted(failed)]
+    folder = os.path.dirname(data.source) + os.sep  # left out of messages, which a model keeps
+    folder = folder if len(folder) > 2 else ""
+    left_out = [f"{data.place(row)}: {failed[row]}".replace(folder, "") for row in sorted(failed)]
     if not len(kept := np.setdiff1d(np.arange(count), list(failed))):
         raise InputError(f"no run is complete. {some(left_out, 3)}.")
     values = {key: column[kept] if failed else column for key, column in runs.values.items()}
@@ -67,7 +70,8 @@ def select(
     elif (transients := _transients(runs)) is not None:
         runs = replace(runs, groups=transients)
         notes.append("Rows that differ only in time are one run, and are held out together.")
-    places = [data.place(row) for row in kept.tolist()]
+    notes = [note.replace(folder, "") for note in notes]
+    places = [data.place(row).replace(folder, "") for row in kept.tolist()]
     return Selection(
         runs, (inputs, outputs), places, left_out, list(dict.fromkeys(filter(None, notes)))
     )
@@ -100,6 +104,11 @@ def _add(
     if values.dtype.kind == "U":
         if not is_input or values.ndim > 1:
             raise InputError(f"holds text, such as '{values.flat[0]}'; expected numbers.")
+        counts = Counter(values.tolist()).most_common()
+        usual = {label.casefold(): label for label, _ in reversed(counts)}
+        if merged := [f"'{a}' as '{b}'" for a, _ in counts if a != (b := usual[a.casefold()])]:
+            values = np.array([usual[label.casefold()] for label in values.tolist()])
+            notes.append(f"Read {some(merged)}.")
         runs.inputs[key], runs.values[key] = Input(choices=()), values
         return values == "", notes
     values = values if values.dtype.kind in "fc" else values.astype(float)

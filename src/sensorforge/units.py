@@ -103,9 +103,13 @@ def is_unit(text: str) -> bool:
 
 def recased(unit: str, target: str | None) -> str:
     """Mend the customary units in a heading that was put in capitals or in lower case."""
+    unit = re.sub(
+        r"(?i)^(deg|k)(?:rees?)?[ ._]+(?=[cf]$|pa$)", lambda found: found[1].lower(), unit
+    )
     spelling = {name.lower(): name for name in _CUSTOMARY}
     fits = is_unit(unit) and (target is None or dimensions(unit) == dimensions(target))
-    if fits and unit != "Mm":  # nobody means megametres
+    shouted = target is None and unit.isupper() and len(unit) > 1  # MM would be megamolar
+    if fits and unit != "Mm" and not shouted:  # nobody means megametres
         return unit
     mended = re.sub("[A-Za-z]+", lambda word: spelling.get(word[0].lower(), word[0]), unit)
     return re.sub(r"MPa(?=[*·. ]s)", "mPa", mended)  # as a viscosity, it is milli

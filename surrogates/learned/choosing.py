@@ -62,7 +62,7 @@ def _beats(trial: Trial, best: Trial) -> bool:
     if len(trial.rows) >= len(best.rows):
         return True
     # On a sample of the runs, the gain must also exceed its own standard error.
-    gains = np.square(best.errors[common]) - np.square(trial.errors[common])
+    gains = np.square(best.errors_at(common)) - np.square(trial.errors_at(common))
     return bool(gains.mean() > gains.std() / math.sqrt(len(common)))
 
 

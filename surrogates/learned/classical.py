@@ -63,14 +63,13 @@ def likeliest(
     task: Task, budget: Budget, signs: list[int]
 ) -> tuple[list[str], int, dict[str, Kernel]]:
     """The inputs to take logarithms of, the output's sign if it too, and kernels, best first."""
-    ties = task.encoding.ties()
+    ties, rows = task.encoding.ties(), task.subset(process.MAX_RUNS)
 
     def tune(start: Kernel, logs: list[str], sign: int) -> tuple[float, Kernel, list[str], int]:
         coder, targets = task.targets(sign)
-        kernel, cost = process.tuned(start, task.features(logs), targets, ties)
-        count = min(len(targets), process.MAX_RUNS)
-        stretch = np.log(sign * task.y[:count]).mean() if sign else 0.0  # the Jacobian
-        return cost + (count - 1) * (math.log(coder.scale) + stretch), kernel, logs, sign
+        kernel, cost = process.tuned(start, task.features(logs)[rows], targets[rows], ties)
+        stretch = np.log(sign * task.y[rows]).mean() if sign else 0.0  # the Jacobian
+        return cost + (len(rows) - 1) * (math.log(coder.scale) + stretch), kernel, logs, sign
 
     plain = Kernel.fixed("matern", 0, 1e-4, len(ties))
     plain = replace(plain, lengths=plain.lengths * math.sqrt(ties.max() + 1))
@@ -134,29 +133,30 @@ def _trial(
     most: int,
     retune: bool = False,
 ) -> Trial:
-    x, (coder, y), count = task.features(logs), task.targets(sign), task.leading(most)
-    count = min(count, 2 * most)
-    rows, groups = np.arange(count), task.groups[:count]
-    residuals, variances = np.full((count, y.shape[1]), np.inf), np.ones(count)
+    rows, (coder, y) = task.subset(most), task.targets(sign)
+    x, y, groups, every = (
+        task.features(logs)[rows],
+        y[rows],
+        task.groups[rows],
+        np.arange(len(rows)),
+    )
+    residuals, variances = np.full(y.shape, np.inf), np.ones(len(rows))
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", LinAlgWarning)  # a singular fit scores infinity
-        fit = Expansion(kernel, x[:count]).fit(y[:count])
+        fit = Expansion(kernel, x).fit(y)
         try:
-            if retune and count <= process.MAX_RUNS:
+            if retune and len(rows) <= process.MAX_RUNS:
                 for fold in range(min(FOLDS, groups[-1] + 1)):
                     held = groups % FOLDS == fold
                     own = process.tuned(kernel, x[~held], y[~held], task.encoding.ties(), 15)[0]
                     refit = Expansion(own, x).fit(y)
-                    residuals[held], spread = refit.left_out(groups, rows[held])
+                    residuals[held], spread = refit.left_out(groups, every[held])
                     variances[held] = spread * _amplitude(refit, y) / _amplitude(fit, y)
             else:
-                residuals, variances = fit.left_out(groups, rows)
+                residuals, variances = fit.left_out(groups, every)
         except np.linalg.LinAlgError:
             residuals[:] = np.inf
-        targets = y[:count] - residuals
-        if most == MAX_CENTRES and count < len(y):  # the other runs are simply predicted
-            targets = np.vstack([targets, fit.predict(x[count:])])
-            rows, variances = np.arange(len(y)), np.r_[variances, fit.variance(x[count:])]
+        targets = y - residuals
         errors = task.errors(coder, rows, targets)
     predictor = Regression(task.encoding, logs, fit, coder)
     title = titled(task, name, logs, sign)

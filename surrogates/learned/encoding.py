@@ -34,7 +34,7 @@ class Encoding:
             slack = SLACK * (np.r_[[high[1] - low[0]] * 2, high[2] - low[2], high[3]])
             own = {"mean": basis.mean, "modes": basis.modes[:rank]}
             own |= {
-                "size": np.sqrt([energy.sum()]),
+                "size": np.sqrt([energy.sum() or 1.0]),
                 "bounds": np.array([low - slack, high + slack]),
             }
             self.arrays.update({f"{name}.{key}": values for key, values in own.items()})

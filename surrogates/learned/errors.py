@@ -62,7 +62,7 @@ def measure(spec: Output, truth: Array, predicted: Array, half: Array) -> dict[s
     found["coverage"] = float((misses <= half * (1 + 1e-9)).mean())
     if not spec.is_field:
         found |= {"relative": rms(misses / truth)} if truth.all() else {}
-        return found | _sizes(misses) | {"unit": spec.unit or "(plain)", "constant": _sizes(swings)}
+        return found | _sizes(misses) | {"unit": spec.unit or "1", "constant": _sizes(swings)}
     errors, sizes = (np.linalg.norm(values, axis=1) for values in (misses, truth))
     spreads = math.sqrt(truth.shape[1]) * truth.std(axis=1)
     # A run that is 0 throughout, such as a first instant, is measured against the usual size.

@@ -68,10 +68,10 @@ def fit(
         )
         choice = choose(task, replace(budget, deadline=share, checkpoint=saved), method)
         best = choice.best
-        most = min(len(best.rows), max(int(CHECKED_VALUES // y.shape[1]), 40))
-        rows = np.flatnonzero(repeats < most)
-        predicted, variances = best.predicted(repeats[rows]), best.variances[repeats[rows]]
-        count = int(groups[most - 1]) + 1
+        checked = best.rows[: max(int(CHECKED_VALUES // y.shape[1]), 40)]
+        rows = np.flatnonzero(np.isin(repeats, checked))
+        at, count = np.searchsorted(checked, repeats[rows]), len(np.unique(groups[checked]))
+        predicted, variances = best.predicted(at), best.variances[at]
         margin = Margin.of(y[rows], predicted, variances, best.is_logarithmic, count)
         parts[key] = Part(spec, best.predictor, margin, _rounding(best.predictor, y))
         half = margin.half_width(predicted, variances) + parts[key].rounding * np.abs(predicted)

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from sensorforge.arrays import Array
 from sensorforge.surrogates.learned.kernels import Kernel, radial
 
-MAX_RUNS = 300  # that the search looks at
+MAX_RUNS = 300  # that the search is worth giving
 MAX_ADDITIVE = 12  # features
 LENGTHS, NUGGETS, SHARES = (0.02, 1e3), (1e-11, 10.0), (1e-6, 1 - 1e-6)
 PRIOR_LENGTH, PRIOR_WIDTH = 2.0, 2.0  # of a weak log-normal prior, on features that span 2
@@ -22,7 +22,7 @@ def tuned(start: Kernel, x: Array, y: Array, ties: Array, steps: int = 60) -> tu
     Args:
         ties: (d,) which length each feature takes, counting from 0.
     """
-    x, y = x[:MAX_RUNS], y[:MAX_RUNS] - y[:MAX_RUNS].mean(axis=0)
+    y = y - y.mean(axis=0)
     sizes = np.linalg.norm(y, axis=0)
     y, sizes = y[:, sizes > 0], sizes[sizes > 0]
     if not len(sizes):

@@ -49,8 +49,11 @@ class Trial:
 
     def score(self, rows: Array | None = None) -> float:
         """The root mean square error, on all its rows or on these."""
-        chosen = self.errors if rows is None else self.errors[np.isin(self.rows, rows)]
+        chosen = self.errors if rows is None else self.errors_at(rows)
         return rms(chosen) if np.isfinite(chosen).all() else math.inf
+
+    def errors_at(self, rows: Array) -> Array:
+        return self.errors[np.searchsorted(self.rows, rows)]
 
 
 @dataclass(frozen=True)
@@ -76,10 +79,14 @@ class Task:
         return self._features[key]
 
     def leading(self, count: float) -> int:
-        """How many rows the first whole groups have that fit into `count`; at least one group."""
-        if count >= len(self.y):
-            return len(self.y)
-        return int(np.searchsorted(self.groups, max(self.groups[int(count)], 1)))
+        """How many rows the first whole groups have that fit into `count`; at least two groups."""
+        return int(np.searchsorted(self.groups, max(self.groups[int(count)], 2)))
+
+    def subset(self, count: int) -> Array:
+        """At most `count` rows, in rising order. Of large groups, some rows of each."""
+        if count >= len(self.y) or len(self.y) < 2 * self.groups[-1]:
+            return np.arange(len(self.y) if count >= len(self.y) else self.leading(count))
+        return np.sort(np.random.default_rng(0).permutation(len(self.y))[:count])
 
     @cached_property
     def signs(self) -> list[int]:
