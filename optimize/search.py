@@ -3,6 +3,9 @@
 import itertools
 import math
 from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +19,20 @@ from sensorforge.parallel import progress
 POPULATION = 100
 SETTLED = 1e-7  # the width, in the unit cube, of a population that has found its optimum
 UNUSABLE = 1e6  # the violation of a design without values: worse than any that has them
+
+Observer = Callable[[DesignProblem, Array], object]
+"""Is told, after each generation, the (n, m) objectives of its feasible designs, in SI."""
+_observer: ContextVar[Observer | None] = ContextVar("observer", default=None)
+
+
+@contextmanager
+def observing(observer: Observer) -> Iterator[None]:
+    """Show this thread's searches to `observer`."""
+    token = _observer.set(observer)
+    try:
+        yield
+    finally:
+        _observer.reset(token)
 
 
 @dataclass(frozen=True)
@@ -90,6 +107,9 @@ def search(
         offspring.set(F=np.nan_to_num(scores.objectives), G=violations(scores, scale))
         offspring.set("H", np.empty((len(offspring), 0)))
         algorithm.tell(infills=offspring)
+        if observer := _observer.get():
+            values, violation = algorithm.pop.get("F", "CV")
+            observer(problem, values[violation[:, 0] <= 0] * list(problem.objectives.values()))
         if single and generation > 20 and _settled(algorithm.pop, problem.model.rounding):
             break
     return Searched(algorithm.pop.get("X"), np.asarray(scale), tally, failure)

@@ -12,7 +12,9 @@ def arguments(parser: ArgumentParser) -> None:
 def main() -> int:
     from sensorforge.app import catalog
     from sensorforge.app.error_table import error_rows
+    from sensorforge.app.placement.validation import reconstruction_rows
     from sensorforge.physics.sensor import sensor_names
+    from sensorforge.surrogates.reconstruction.base import Reconstructor
 
     for name in sensor_names():
         model = catalog.load(name)
@@ -27,12 +29,20 @@ def main() -> int:
                 spec = model.inputs.get(key)
                 details = [_short(spec.default), spec.description] if spec else ["", "derived"]
                 inputs.append([key, (spec and spec.unit) or "", text, *details])
+        for key, spec in model.inputs.items():
+            if spec.shape:
+                shape = ", ".join("k" if size < 0 else str(size) for size in spec.shape)
+                inputs.append([key, spec.unit or "", f"shape ({shape})", "", spec.description])
         print_rows(inputs)
         print(f"  {card['envelope'].get('note', '')}\n")
         outputs = [[key, spec.unit or "", spec.description] for key, spec in model.outputs.items()]
         print_rows([["output", "unit", ""], *outputs])
         print()
-        print_rows(error_rows(card["errors"]))
+        if isinstance(model, Reconstructor):
+            print_rows(reconstruction_rows(card["errors"], model.subject.unit, ["sensors"]))
+        else:
+            print_rows(error_rows(card["errors"]))
+        print()
     return 0
 
 

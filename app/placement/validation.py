@@ -1,5 +1,6 @@
 """`validate` for a reconstructor: read the true fields, and word the errors."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -40,12 +41,15 @@ def validate_file(model: Reconstructor, data: Path | None) -> dict[str, Any]:
     return {model.field: validate(model, fields, labels)}
 
 
-def reconstruction_rows(errors: dict[str, Any], unit: str | None) -> list[list[str]]:
-    """A header and rows of text from the result of `validate_file`."""
+def reconstruction_rows(
+    errors: dict[str, Any], unit: str | None, by: Collection[str] = ()
+) -> list[list[str]]:
+    """A header and rows of text from the result of `validate_file`; by default, every breakdown."""
     ((field, found),) = errors.items()
     title = f"{field}, {found['snapshots']} snapshots"
     rows = [[title, heading("mean error", unit), "FVU", "spectral bias", "95 % interval covers"]]
-    for name, levels in found["by"].items():
+    for name in by or found["by"]:
+        levels = found["by"][name]
         for level, error in list(levels.items())[:: (len(levels) - 1) // MOST_ROWS + 1]:
             label = f"{found['sensors']} sensors, {name} {level}"
             if name == "sensors":
