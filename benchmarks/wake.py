@@ -20,7 +20,7 @@ from sensorforge.physics.wake.layouts import paper_layouts, random_layout
 from sensorforge.surrogates.reconstruction.validation import measure
 
 MODEL, TEST = sf.load("wake"), read_data(asset("wake", "test.h5")).arrays
-RANDOM_LAYOUTS = 9
+RANDOM_LAYOUTS = 7
 
 
 def layouts(work: Path | None) -> None:

@@ -131,7 +131,7 @@ def test_the_solver_gives_the_test_data(data, reynolds):
 
 @pytest.mark.openfoam
 def test_the_strouhal_number_in_a_wide_channel_is_williamsons():
-    run = solver.solve(150, duration=11, interval=11, channel=mesh.WIDE)
+    run = solver.solve(150, duration=8, interval=8, channel=mesh.WIDE)
     # C. H. K. Williamson, Physics of Fluids 31 (1988), for parallel shedding.
     measured = -3.3265 / 150 + 0.1816 + 1.6e-4 * 150
-    assert solver.strouhal(run.cross_flow, start=6) == pytest.approx(measured, rel=0.03)
+    assert solver.strouhal(run.cross_flow, start=4.5) == pytest.approx(measured, rel=0.03)

@@ -155,7 +155,7 @@ class DerivedModel(Model):
     def _margin(self, name: str, x: Columns, values: Array) -> Array | float:
         if name in self.base.outputs:
             return self.base._margin(name, self.base_inputs(x), values)
-        if self.has_dropout and self.sources([name]):
+        if self.sources([name]) and (self.has_dropout or self.base.card["errors"]):
             raise InputError(f"'{name}' is a formula, for which no interval is calibrated.")
         return 0.0
 
