@@ -22,6 +22,7 @@ SETS = [
     ("sst-ostia.h5", ["time"], "sst", (36,)),
     ("exports/comsol-sweep.csv", ["t", "A0", "f0"], "actd.p_t", (60,)),
     (asset("orifice", "test.h5"), ["beta", "velocity"], "velocity_field", (30,)),
+    (asset("orifice", "test.h5"), ["beta", "velocity", "reynolds"], "velocity_field", (30,)),
 ]
 
 

@@ -146,7 +146,7 @@ def cluster():
     """A scheduler and two worker processes, which no nanny restarts."""
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(
-        0, host="127.0.0.1", processes=False, protocol="tcp", dashboard_address=None
+        n_workers=0, host="127.0.0.1", processes=False, protocol="tcp", dashboard_address=None
     ) as local:
         options = ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"]
         command = [

@@ -158,6 +158,15 @@ def test_repeats_cannot_make_noise_look_learnable(jitter):
     )
 
 
+def test_a_field_that_grows_as_a_power_is_learnt_as_a_size_and_a_shape():
+    x = sample(25)
+    x["a"] = 100 ** x["a"]
+    model = sf.train(
+        x | {"f": x["a"][:, None, None] ** 2 * plume(1, 1), "x": X, "y": Y}, ["a", "b"], "f"
+    ).model
+    np.testing.assert_allclose(model.evaluate({"a": 200}, ["f"])["f"], 4e4 * plume(1, 1), rtol=1e-4)
+
+
 def test_long_transients_are_held_out_whole(monkeypatch):
     monkeypatch.setattr(classical, "MAX_CENTRES", 200)
     monkeypatch.setattr(classical, "SCREENED", 100)
@@ -206,7 +215,7 @@ def test_the_operator_wins_on_a_local_law_and_serves_a_finer_grid(monkeypatch, t
 
     monkeypatch.setattr(neural, "OPERATOR_CELLS", 1e5)
     result = sf.train(fields(120, 48, 0), "a", "u", tmp_path / "m.h5")
-    assert result["card"]["methods"]["u"]["chosen"] == "H-FNO"
+    assert result["card"]["methods"]["u"]["chosen"].startswith("H-FNO")
     for size in (48, 96):
         new = fields(20, size, 1)
         found = sf.load(tmp_path / "m.h5").evaluate({"a": new["a"]}, ["u"], outside="extrapolate")[

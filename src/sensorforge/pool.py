@@ -130,6 +130,8 @@ class Pool(Generic[Item, Outcome]):
             ) from None
         where = {"scheduler_file" if os.path.isfile(address) else "address": address}
         try:
+            if "address" in where:  # a Client that fails on its address hangs as it is collected
+                distributed.comm.resolve_address(address)
             client = distributed.Client(timeout=CONNECT_SECONDS, set_as_default=False, **where)
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {address}: {error}") from None

@@ -63,7 +63,7 @@ class _Belief:
     """One output's covariance among the candidates, and between them and the reference points."""
 
     def __init__(self, task: Task, candidates: Columns, reference: Columns, sense: int) -> None:
-        logs, sign, kernels = likeliest(task, Budget(), task.signs)
+        logs, sign, kernels = likeliest(task, Budget(), [0] if task.layout.shape else task.signs)
         x, (coder, y) = task.features(logs), task.targets(sign)
         self.fit = Expansion(next(iter(kernels.values())), x).fit(y)
         self.points, others = (task.encoding.features(a, logs) for a in (candidates, reference))

@@ -9,6 +9,7 @@ from sensorforge.errors import ModelError
 from sensorforge.parallel import progress
 from sensorforge.surrogates.learned import classical
 from sensorforge.surrogates.learned.predictors import Regression
+from sensorforge.surrogates.learned.symmetry import mirrors
 from sensorforge.surrogates.learned.task import Budget, Task, Trial
 
 METHODS = ("polynomial", "rbf", "gp", "mlp", "hfno")
@@ -75,9 +76,9 @@ def _trials(family: str, task: Task, budget: Budget, best: Trial | None) -> list
     logs, sign = task.encoding.views()[-1], task.signs[-1] if task.is_relative else 0
     if best and isinstance(best.predictor, Regression):
         logs, sign = best.predictor.logs, best.predictor.coder.sign
-    return list(
-        (neural.operator if family == "hfno" else neural.perceptron)(task, budget, logs, sign)
-    )
+    if family == "hfno":
+        return list(neural.operator(task, budget, logs, mirrors(task, best)))
+    return list(neural.perceptron(task, budget, logs, sign))
 
 
 def _obstacle(family: str, task: Task, budget: Budget, best: Trial | None) -> str:

@@ -47,7 +47,8 @@ def processes(task: Task, budget: Budget) -> Iterator[Trial]:
     The likelihood favours an output's logarithm for the sake of its small values. If the errors
     are then large, the output is tried as it is too.
     """
-    for signs in (task.signs, [0]):
+    # The likelihoods of a field, and of its size and shape, cannot be compared.
+    for signs in (task.signs[-1:] if task.layout.shape else task.signs, [0]):
         logs, sign, kernels = likeliest(task, budget, signs)
         first, scores = next(iter(kernels)), []
         for kind in dict.fromkeys([first, "matern"]):
@@ -55,7 +56,8 @@ def processes(task: Task, budget: Budget) -> Iterator[Trial]:
                 name = f"Gaussian process ({PROCESSES[kind]})"
                 yield (trial := _trial(task, name, kernels[kind], logs, sign, MAX_CENTRES, True))
                 scores.append(trial.score())
-        if not sign or min(scores) < ROUGH * task.swing or budget.left <= 0:
+        settled = min(scores) < ROUGH * task.swing and not task.layout.shape
+        if not sign or settled or budget.left <= 0:
             return
 
 
@@ -68,12 +70,14 @@ def likeliest(
     def tune(start: Kernel, logs: list[str], sign: int) -> tuple[float, Kernel, list[str], int]:
         coder, targets = task.targets(sign)
         kernel, cost = process.tuned(start, task.features(logs)[rows], targets[rows], ties)
-        stretch = np.log(sign * task.y[rows]).mean() if sign else 0.0  # the Jacobian
+        stretch = (
+            np.log(sign * task.y[rows]).mean() if sign and not coder.basis else 0.0
+        )  # the Jacobian
         return cost + (len(rows) - 1) * (math.log(coder.scale) + stretch), kernel, logs, sign
 
     plain = Kernel.fixed("matern", 0, 1e-4, len(ties))
     plain = replace(plain, lengths=plain.lengths * math.sqrt(ties.max() + 1))
-    best = tune(plain, [], 0)
+    best = tune(plain, [], signs[0])
     for logs, sign in _variants(task, signs)[1:]:
         if budget.left > 0:
             best = min(best, tune(plain, logs, sign), key=lambda found: found[0])
@@ -97,8 +101,9 @@ def likeliest(
 
 def titled(task: Task, name: str, logs: list[str], sign: int) -> str:
     """A candidate's name, with what it takes logarithms of."""
+    output = "the field's size" if task.layout.shape else "the output"
     every = len(logs) > 2 and logs == task.encoding.positive
-    taken = [*(["the inputs"] if every else logs), *["the output"] * bool(sign)]
+    taken = [*(["the inputs"] if every else logs), *[output] * bool(sign)]
     name = f"POD with {name}" if task.layout.shape else name
     return f"{name}, in logarithms of {' and '.join(taken)}" if taken else name
 

@@ -48,7 +48,9 @@ class Margin:
 
     def half_width(self, predicted: Array, variances: Array) -> Array:
         half = self.pattern * np.sqrt(variances + self.floor)[:, None]
-        return np.asarray(half * np.abs(predicted) if self.is_relative else half)
+        if self.is_relative:
+            half = half * np.linalg.norm(np.nan_to_num(predicted), axis=1, keepdims=True)
+        return np.asarray(half)
 
 
 def measure(spec: Output, truth: Array, predicted: Array, half: Array) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from sensorforge.surrogates.inference import choose_device
 from sensorforge.surrogates.learned.classical import titled
 from sensorforge.surrogates.learned.networks import Operator, Perceptron, built
 from sensorforge.surrogates.learned.predictors import Regression
+from sensorforge.surrogates.learned.symmetry import Mirror
 from sensorforge.surrogates.learned.task import Budget, Task, Trial
 from sensorforge.surrogates.networks import OperatorNet, ScalarHead
 from sensorforge.surrogates.training import Schedule, train
@@ -48,7 +49,7 @@ def perceptron(task: Task, budget: Budget, logs: list[str], sign: int) -> Iterat
     )
 
 
-def operator(task: Task, budget: Budget, logs: list[str], sign: int) -> Iterator[Trial]:
+def operator(task: Task, budget: Budget, logs: list[str], images: list[Mirror]) -> Iterator[Trial]:
     grid, held = task.layout.grid_shape, _held(task)
     fields = task.y.reshape(len(task.y), *grid, -1).astype(np.float32)
     mean, spread = fields[held:].mean(axis=0), fields[held:].std(axis=0)
@@ -62,14 +63,23 @@ def operator(task: Task, budget: Budget, logs: list[str], sign: int) -> Iterator
         lambda: OperatorNet(inputs.shape[-1], 0, grid, mean.shape[-1], sizes), budget.seed
     )
     network.adapt(inputs[held:], targets[held:])
+    inputs, targets = (
+        torch.cat(
+            [whole[:held], *(torch.tensor(image(whole[held:].numpy()).copy()) for image in images)]
+        )
+        for whole in (inputs, targets)
+    )
     epochs = round(OPERATOR_CELLS / (math.prod(grid) * len(fields)))
     epochs = MOST_EPOCHS if budget.left < math.inf else min(max(epochs, FEWEST_EPOCHS), MOST_EPOCHS)
-    schedule = Schedule(epochs, 16 if math.prod(grid) <= 1024 else 4, 6e-3, weight_decay=0.05)
+    schedule = Schedule(
+        -(-epochs // len(images)), 16 if math.prod(grid) <= 1024 else 4, 6e-3, weight_decay=0.05
+    )
     _train(network.to(choose_device(budget.device)), inputs, targets, held, schedule, budget)
     predictor, rows = Operator(task.encoding, logs, mean, spread, network), np.arange(held)
     found = predictor.predict(take(task.x, rows))
     errors = np.linalg.norm(np.where(np.isnan(task.y[:held]), 0, found - task.y[:held]), axis=1)
-    yield Trial("H-FNO", predictor, rows, errors, found.__getitem__, np.ones(held))
+    name = "H-FNO" + ", with mirror images of the runs" * (len(images) > 1)
+    yield Trial(name, predictor, rows, errors, found.__getitem__, np.ones(held))
 
 
 def _held(task: Task) -> int:

@@ -37,7 +37,8 @@ class Coder:
     """The way between an output and the targets that are regressed.
 
     Attributes:
-        sign: If not 0, the target is the logarithm of the output times this.
+        sign: If not 0, the target is the logarithm of the output times this. For a field,
+            the first target is that of its norm, and the basis is of fields of norm 1.
     """
 
     centre: float = 0.0
@@ -46,6 +47,9 @@ class Coder:
     basis: Basis | None = None
 
     def decode(self, targets: Array) -> Array:
+        if self.basis and self.sign:
+            size, shape = np.split(self.scale * targets, [1], axis=1)
+            return np.asarray(np.exp(self.centre + size) * self.basis.decode(shape))
         values = self.centre + self.scale * targets
         values = self.sign * np.exp(values) if self.sign else values
         return self.basis.decode(values) if self.basis else values

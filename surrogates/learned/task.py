@@ -16,6 +16,8 @@ from sensorforge.surrogates.learned.layout import Layout
 from sensorforge.surrogates.learned.predictors import Coder, Predictor, rms
 
 MAX_MODES = 256
+GROWS = 4  # a field whose norm spans this factor is also tried as a size times a shape
+MAX_DECODING = 2e9  # operations to decode every run, which that takes for each variant
 WIDE = 100  # an output that spans this factor is judged by its relative error too
 VANISHING = 1e9  # over this span its least values are as good as 0, and their logarithms wild
 
@@ -91,13 +93,22 @@ class Task:
     @cached_property
     def signs(self) -> list[int]:
         """0, and the output's sign if it can be taken by its logarithm."""
-        single = not self.layout.shape and np.ptp(self.y) > 0
+        if self.layout.shape:
+            low, high = self._norms.min(), self._norms.max()
+            affordable = self.y.size * min(len(self.y), MAX_MODES) < MAX_DECODING
+            return [0, 1] if affordable and GROWS * low < high < VANISHING * low else [0]
+        single = np.ptp(self.y) > 0
         single = single and np.abs(self.y).max() < VANISHING * np.abs(self.y).min()
         return [0, *(sign for sign in (1, -1) if single and (sign * self.y > 0).all())]
 
     @cached_property
     def is_relative(self) -> bool:
-        return len(self.signs) > 1 and bool(np.abs(self.y).max() > WIDE * np.abs(self.y).min())
+        is_scalar = not self.layout.shape
+        return (
+            is_scalar
+            and len(self.signs) > 1
+            and bool(np.abs(self.y).max() > WIDE * np.abs(self.y).min())
+        )
 
     @cached_property
     def swing(self) -> float:
@@ -110,6 +121,11 @@ class Task:
     def targets(self, sign: int) -> tuple[Coder, Array]:
         """A coder, and (n, r) targets of about unit size."""
         basis, values, _ = self._reduced
+        if basis and sign:
+            (basis, shapes), sizes = self._shapes, np.log(self._norms)
+            values = np.column_stack([sizes - sizes.mean(), shapes])
+            scale = rms(np.linalg.norm(values, axis=1))
+            return Coder(float(sizes.mean()), scale, sign, basis), values / scale
         values = np.log(sign * values) if sign else values
         centre = 0.0 if basis else float(np.median(values))
         scale = rms(np.linalg.norm(values - centre, axis=1)) or 1.0
@@ -118,6 +134,9 @@ class Task:
     def errors(self, coder: Coder, rows: Array, targets: Array) -> Array:
         """(k,) sizes of the errors of these predicted targets."""
         basis, values, leftover = self._reduced
+        if basis and coder.sign:
+            misses = np.where(np.isnan(basis.mean), 0, coder.decode(targets) - self.y[rows])
+            return np.asarray(np.linalg.norm(misses, axis=1))
         if basis:
             squared = np.square(coder.scale * targets - values[rows]).sum(axis=1)
             return np.asarray(np.sqrt(squared + leftover[rows]))
@@ -130,6 +149,15 @@ class Task:
         # Both the large values and the small must be right. A wrong sign counts as 1 / WIDE.
         ratios = np.log((predicted / truth).clip(1 / WIDE)) / np.log(np.abs(self.y)).std()
         return np.asarray(np.hypot((predicted - truth) / self.y.std(), ratios) / math.sqrt(2))
+
+    @cached_property
+    def _norms(self) -> Array:
+        return np.asarray(np.sqrt(np.nansum(np.square(self.y, dtype=float), axis=1)))
+
+    @cached_property
+    def _shapes(self) -> tuple[Basis, Array]:
+        basis = Basis.of(unit := self.y / self._norms[:, None], MAX_MODES)
+        return basis, basis.encode(unit)[0]
 
     @cached_property
     def _reduced(self) -> tuple[Basis | None, Array, Array]:
