@@ -20,7 +20,7 @@ def relative_l2(predicted, truth):
 def ours(path, seconds):
     names = "train16/permeability", "train16/pressure"
     result = sf.train(path, *names, time_limit=seconds, clock=time.process_time)
-    print(result.reason("pressure"))
+    print(result.finding("pressure"), result.reason("pressure"))
     return lambda x: result.model.evaluate(
         {"permeability": x}, ["pressure"], outside="extrapolate"
     )["pressure"], result.model
