@@ -3,10 +3,10 @@
 import json
 from typing import TYPE_CHECKING
 
-from sensorforge.app import figures, formatting, statements, study_figures
+from sensorforge.app import figures, study_figures
 from sensorforge.app.error_table import error_rows
-from sensorforge.app.pages import render
-from sensorforge.app.summary import findings, places, verdicts
+from sensorforge.app.report_parts import render_part
+from sensorforge.app.summary import advice, findings, verdicts
 from sensorforge.contract import Inputs, Model
 from sensorforge.uq.inverse import forward_of
 
@@ -15,13 +15,12 @@ if TYPE_CHECKING:
 
 MAX_PICTURES = 12  # of each kind; the tables hold every output
 TABLE_DESIGNS = 12
-FORMATS = ("Rounding", "distribution_text", "quantity", "relative", "spread_texts")
 
 
 def render_report(result: "StudyResult") -> str:
     """The report of a study, with the model's fields at its design."""
     data = result.data
-    units, search = data["shown_units"], data.get("optimize")
+    search = data.get("optimize")
     model, design = forward_of(result.plan.model, result.inputs.nominal)
     with figures.style():
         fields, missing = _field_pictures(model, design)
@@ -36,15 +35,12 @@ def render_report(result: "StudyResult") -> str:
     picks = sorted(
         {round(i * (len(designs) - 1) / (TABLE_DESIGNS - 1)) for i in range(TABLE_DESIGNS)}
     )
-    return render(
+    return render_part(
         "report.html",
-        **{name: getattr(formatting, name) for name in FORMATS},
-        statements=statements,
-        data=data,
-        units=units,
+        data,
+        advice=advice(data),
         findings=findings(data),
         verdicts=verdicts(data),
-        places=places(data),
         pictures=pictures,
         missing_fields=missing,
         designs=[designs[i] for i in picks] if designs else [],

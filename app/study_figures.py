@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from sensorforge.app import figures
+from sensorforge.app import figures, plotted
 from sensorforge.app.figures import BLUE, GREY, SKY
 from sensorforge.app.formatting import heading, scale_for
 from sensorforge.arrays import Array, Columns
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from sensorforge.app.runner import StudyResult
 
 Drawings = dict[str, Callable[[], Figure]]
-MAX_POINTS, MAX_UNKNOWNS, MAPPED_SOURCES = 3000, 5, 3
+MAX_POINTS, MAX_UNKNOWNS = 3000, 5
 
 
 def drawings(result: "StudyResult", grid: Grid | None) -> dict[str, Drawings]:
@@ -29,7 +29,7 @@ def drawings(result: "StudyResult", grid: Grid | None) -> dict[str, Drawings]:
     if len(data.get("optimize", {}).get("objectives", ())) > 1:
         found["pareto"]["Pareto front"] = partial(figures.pareto, data["optimize"], units)
     for name, spread in data.get("monte_carlo", {}).items():
-        if spread["std"] > 1e-13 * abs(spread["mean"]):
+        if plotted.varies(spread):
             found["histograms"][name] = partial(
                 figures.histogram, name, result.samples[name], spread, units[name]
             )
@@ -39,9 +39,8 @@ def drawings(result: "StudyResult", grid: Grid | None) -> dict[str, Drawings]:
     if fit := data.get("calibration"):
         found["inference"]["Posterior"] = partial(posterior, result.samples, units)
         for label in fit["fit"]:
-            own = {n: r for n, r in fit["residuals"].items() if label in (n, n.rpartition("[")[0])}
             found["inference"][f"Residuals of {label}"] = partial(
-                residuals, label, own or fit["residuals"], units
+                residuals, label, plotted.residuals(fit, label), units
             )
     for name in data.get("estimates", {}).get("outputs", {}):
         columns = (
@@ -50,21 +49,17 @@ def drawings(result: "StudyResult", grid: Grid | None) -> dict[str, Drawings]:
         found["inference"][f"Estimates of {name}"] = partial(
             stream, name, *map(np.asarray, columns), unit=units[name]
         )
-    for name, maps in result.maps.items() if grid else ():
-        totals: dict[str, Any] = data.get("sobol", {}).get(name, {}).get("total", {})
-        titles = {"std": (f"standard deviation of {name}", units[name])}
-        for source in sorted(totals, key=totals.__getitem__, reverse=True)[:MAPPED_SOURCES]:
-            titles[f"total.{source}"] = f"total index of {source} in {name}", ""
-        for key, (title, unit) in titles.items():
-            if grid and key in maps and result.plan.model.outputs[name].grid_axes == 2:
-                values = np.linalg.norm(maps[key], axis=-1) if maps[key].ndim == 3 else maps[key]
-                found["maps"][title] = partial(figures.field_map, title, values, grid, unit)
+    if grid:
+        for title, (values, unit) in plotted.maps(result).items():
+            found["maps"][title] = partial(figures.field_map, title, values, grid, unit)
     return found
 
 
 def posterior(draws: Columns, units: dict[str, str | None]) -> Figure:
     """Each unknown's histogram, and the draws of each pair."""
-    shown = [_scaled(column, n, units[n]) for n, column in list(draws.items())[:MAX_UNKNOWNS]]
+    shown = [
+        plotted.scaled(column, n, units[n]) for n, column in list(draws.items())[:MAX_UNKNOWNS]
+    ]
     count = len(shown)
     figure = Figure((9, 3 if count == 1 else min(2.4 * count, 9)), layout="constrained")
     for (row, column), axes in np.ndenumerate(
@@ -94,7 +89,7 @@ def residuals(
     label: str, columns: dict[str, list[float | None]], units: dict[str, str | None]
 ) -> Figure:
     """Measured less modelled values at the best fit, by row, or by entry for a single row."""
-    values, title = _scaled(
+    values, title = plotted.scaled(
         np.array(list(columns.values()), dtype=float),
         f"residual of {label}",
         units[next(iter(columns))],
@@ -133,8 +128,3 @@ def stream(name: str, values: Array, expanded: Array, *, unit: str | None) -> Fi
     axes.set(xlabel="row", ylabel=heading(name, shown))
     axes.legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=2)
     return figure
-
-
-def _scaled(values: Array, name: str, unit: str | None) -> tuple[Array, str]:
-    factor, shown = scale_for(np.nanmax(np.abs(values)), unit)
-    return values * factor, heading(name, shown)

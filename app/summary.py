@@ -1,5 +1,6 @@
 """A result in plain sentences, for the terminal and the report."""
 
+import math
 import re
 from typing import Any
 
@@ -7,6 +8,8 @@ from sensorforge.app import statements
 from sensorforge.app.formatting import percent, quantity, relative, spread_texts
 from sensorforge.app.statements import Data
 from sensorforge.expressions import names_in
+
+NONLINEAR = 0.1  # the gap between the GUM's u and Monte Carlo's, past which slopes mislead
 
 
 def answer(data: Data) -> list[str]:
@@ -44,7 +47,7 @@ def places(data: Data) -> list[tuple[str, Data]]:
 
 def _placed(where: str, sentence: str) -> str:
     return (
-        where + re.sub(r"^(The|By|Its) ", lambda word: word[0].lower(), sentence)
+        where + re.sub(r"^(The|By|Its|For) ", lambda word: word[0].lower(), sentence)
         if where
         else sentence
     )
@@ -121,6 +124,47 @@ def _rankings(data: Data) -> list[str]:
                 opening, shares = f"By screening, {name} depends most on {order}.", order
             lines.append(f"{opening if shares else f'{name}:'} {found['note']}".strip())
     return lines
+
+
+def advice(data: Data) -> list[str]:
+    """For each budget, the input to improve first and what that would gain."""
+    lines = []
+    for number, (where, state) in enumerate(places(data)):
+        ranked = {} if number else data.get("sobol", {})  # only the first point has them
+        for name, budget in state.get("budget", {}).items():
+            if budget["lines"] and budget["monte_carlo"]["std"]:
+                lines.append(_placed(where, _first_to_improve(name, budget, ranked.get(name))))
+    return lines
+
+
+def _first_to_improve(name: str, budget: Data, indices: Data | None) -> str:
+    total = budget["standard_uncertainty"]
+    if abs(total / budget["monte_carlo"]["std"] - 1) > NONLINEAR:
+        if not indices or not indices["total"]:
+            return f"The slopes of {name} mislead here, so rank its inputs by Sobol indices."
+        source = max(indices["total"], key=indices["total"].get)
+        return (
+            f"For {name}, improve {source} first: it has a part in "
+            f"{percent(indices['total'][source])} of the variance from the inputs."
+        )
+    # Halving an input's u leaves a quarter of its own term, and half of each covariance.
+    left = {
+        line["name"]: 1 - line["share"] + (line["contribution"] / total) ** 2 / 4
+        for line in budget["lines"]
+    }
+    source = min(left, key=left.__getitem__)
+    gain = 1 - math.sqrt(max(left[source], 0))
+    effect = f"halving its uncertainty cuts that of {name} by {percent(gain)}"
+    own = sum((budget["parts"][key] or 0) ** 2 for key in statements.PARTS) / total**2
+    if own > 0.5:
+        return (
+            f"The model's own error is {percent(own)} of the variance of {name}, which a "
+            f"calibration of the real sensor would replace. Of the inputs, improve {source} "
+            f"first: {effect}."
+        )
+    if gain <= 0:
+        return f"For {name}, improving one input alone gains nothing: their errors cancel."
+    return f"For {name}, improve {source} first: {effect}."
 
 
 def verdicts(data: Data) -> list[tuple[str, bool]]:
