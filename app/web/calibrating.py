@@ -1,0 +1,91 @@
+"""Infer a model's unknown inputs from a visitor's measurements."""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from sensorforge.app.web import findings, forms, jobs, rows, show, uploads
+from sensorforge.app.web.benches import Bench, bench_for
+from sensorforge.app.web.desk import Desk
+from sensorforge.app.web.exploring import Point
+from sensorforge.app.web.starters import free_entry
+
+
+def section(desk: Desk) -> None:
+    bench = bench_for(desk, "data")
+    table = bench.draft.keys["calibration"]
+    left, right = st.columns([13, 7], gap="medium")
+    with right, show.guarded():
+        label = "Measurements: a table with a column for each input that varies and each output"
+        for name, data in uploads.uploaded(label, "measurements").items():
+            desk.attach({name: data})
+            table["table"] = name
+    with left:
+        forms.inputs_table(bench)
+        forms.other_tables(bench.draft)
+        if isinstance(file := table.get("table"), str):
+            with show.guarded():
+                files = {file: desk.files[file]}
+                found = desk.kept(
+                    "table", partial(uploads.read, files), str(hash((file, files[file])))
+                )
+                uploads.describe(found)
+    with right:
+        _unknowns(bench)
+        _measured(bench, table)
+        jobs.button(bench.job, "Calibrate", "calibration", partial(bench.work, desk))
+        show.note(bench.note)
+    if not bench.job.tried and not bench.note:
+        jobs.begin(bench.job, partial(bench.work, desk))
+    if run := findings.outcome(desk, bench, "calibration"):
+        findings.details(run)
+
+
+def _unknowns(bench: Bench) -> None:
+    """An unknown without a prior gets a uniform one, over its envelope."""
+    draft, model = bench.draft, bench.model
+    cells = {row[rows.NAME]: row for row in draft.rows}
+    chosen = forms.bound(
+        draft,
+        "calibration",
+        "unknown",
+        [],
+        lambda value, key: st.multiselect(
+            "Inputs to infer",
+            list(dict.fromkeys([*cells, *value])),
+            value,
+            key=key,
+            help="Each one's distribution in the table is its prior.",
+            select_all=False,
+        ),
+    )
+    for name in chosen:
+        if model and name in Point(model).movable and name in cells and not cells[name][rows.VALUE]:
+            prior = rows.to_row(name, free_entry(model, name))[rows.VALUE]
+            draft.rewrite(name, {rows.VALUE: prior, rows.KIND: rows.UNIFORM})
+            st.rerun()
+
+
+def _measured(bench: Bench, table: dict[str, Any]) -> None:
+    given, edition = table.get("measured", {}), bench.draft.edition
+    if not isinstance(given, dict):
+        given = {name: {} for name in ([given] if isinstance(given, str) else given)}
+    outputs = bench.model.outputs if bench.model else {}
+    offered = [name for name, spec in outputs.items() if not spec.is_field]
+    edited = {}
+    for name in forms.names("Measured outputs", offered)(list(given), f"measured-{edition}"):
+        noise = given.get(name, {})
+        simple = isinstance(noise, dict) and noise.keys() <= {"std"}
+        before = str(noise.get("std", "")) if simple else rows.inline(noise)
+        text = st.text_input(
+            f"Standard deviation of one reading of {show.label(name)}",
+            before,
+            key=f"noise-{name}-{edition}",
+            placeholder="from the residuals",
+            help="With its unit: a bare number is in SI.",
+            disabled=not simple,
+        ).strip()
+        edited[name] = noise if text == before else {"std": text} if text else {}
+    if edited != given:
+        table["measured"] = edited

@@ -1,0 +1,131 @@
+"""Designs from a search: as a figure, side by side, and as a study of their uncertainty."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sensorforge.app import plotted
+from sensorforge.app.formatting import quantity
+from sensorforge.app.web import charts
+from sensorforge.app.web.benches import Bench, Run, base_of
+from sensorforge.app.web.components import Figure
+from sensorforge.arrays import Columns
+from sensorforge.contract import Model
+from sensorforge.units import convert
+from sensorforge.uq.datasheet import expand, is_statement
+
+HEIGHT = 400
+
+
+@dataclass(frozen=True)
+class Design:
+    """One of the designs of a finished search."""
+
+    run: Run
+    index: int
+
+    @property
+    def found(self) -> dict[str, Any]:
+        return dict(self.run.result["optimize"]["designs"][self.index])
+
+    def inputs(self) -> tuple[Model, Columns]:
+        """The model behind the study, and its inputs for this design at the first point."""
+        plan = self.run.result.plan
+        values = self.found["variables"] | next(iter(plan.setting.points.values()), {})
+        return base_of(self.run.result, plan.at(values).means())
+
+    def study(self) -> dict[str, Any]:
+        """The search's study without the search: this design, with its tolerances, and a budget."""
+        result, keys = self.run.result, self.run.order.keys
+        given = result.plan.setting.inputs
+        for name, value in self.found["variables"].items():
+            stated = expand(keys["inputs"][name].get("tolerance", {}))
+            if stated and not is_statement(stated):
+                # A distribution about 0 becomes one that is moved to put its mean at the value.
+                value += given.tolerances[name].bias
+                stated = ({"mean": 0} if stated["dist"] in ("normal", "t") else {}) | stated
+            if not isinstance(value, str):
+                unit = given.written.get(name, "")
+                value = convert(value, given.specs[name].unit or "", unit) if unit else value
+                value = f"{value:.7g} {unit}" if unit else float(f"{value:.7g}")
+            keys["inputs"][name] = {"value": value, **stated} if stated else value
+        del keys["optimize"]
+        plain = [n for n in result["optimize"]["objectives"] if n in result.plan.model.outputs]
+        chosen = {"outputs": plain} if plain and "measurement" not in keys else {}
+        return {"budget": dict(chosen), "sobol": dict(chosen)} | keys
+
+
+def recommended(run: Run) -> Design:
+    search = run.result["optimize"]
+    variables = [design["variables"] for design in search["designs"]]
+    return Design(run, variables.index(search["recommended"]["variables"]))
+
+
+def comparison(designs: dict[str, Design]) -> list[list[str]]:
+    """A column for each design: its variables, its objectives, then its other outputs."""
+    columns = []
+    for design in designs.values():
+        found, result = design.found, design.run.result
+        first = {name: found["outputs"][name] for name in result["optimize"]["objectives"]}
+        values = found["variables"] | first | found["outputs"]
+        texts = {
+            name: quantity(value, result["shown_units"].get(name))
+            for name, value in values.items()
+            if not isinstance(value, list)
+        }
+        columns.append(texts | {"bound by": "; ".join(found["binding"]) or "nothing"})
+    names = dict.fromkeys(name for column in columns for name in column)
+    return [["", *designs], *([name, *(c.get(name, "") for c in columns)] for name in names)]
+
+
+def front(run: Run, chosen: Design, pinned: dict[str, Design]) -> Figure:
+    """The first two objectives, coloured by any third. The first trace's points are the designs."""
+    search, units = run.result["optimize"], run.result["shown_units"]
+    names = list(search["objectives"])
+    (x, across), (y, up), *third = (
+        plotted.front_column(search, "outputs", n, units) for n in names[:3]
+    )
+    data = [
+        charts.dots(x[:-1], y[:-1], "best trade-offs"),
+        charts.star(x[-1:], y[-1:], "recommended"),
+    ]
+    for values, title in third:
+        bar = {"title": {"text": charts.plain(title), "side": "right"}, "thickness": 12}
+        data[0]["marker"] |= {"color": values[:-1], "colorscale": "Viridis", "colorbar": bar}
+    own = {label: design.index for label, design in pinned.items() if design.run is run}
+    rows = list(own.values())
+    pins = charts.dots(
+        x[rows], y[rows], "pinned" * bool(own), plotted.GREEN, symbol="square", size=11
+    )
+    pins |= {"mode": "markers+text", "text": list(own), "textposition": "top left"}
+    ring = {"symbol": "circle-open", "size": 22, "line": {"width": 2}}
+    data += [
+        pins,
+        charts.dots(x[[chosen.index]], y[[chosen.index]], "selected", charts.GREY, **ring),
+    ]
+    for overlay in data[1:]:
+        overlay |= {"hoverinfo": "skip", "hovertemplate": ""}
+    across, up = (
+        f"{t}, to {search['objectives'][n]}" for t, n in zip((across, up), names, strict=False)
+    )
+    return charts.figure(data, charts.axis(across), charts.axis(up), HEIGHT) | {"listen": True}
+
+
+def forming(bench: Bench) -> Figure | None:
+    """The search so far: its feasible designs, or with one objective the best by generation."""
+    if not (generations := list(bench.generations)):
+        return None
+    problem = generations[0][0]
+    history = [found for other, found in generations if other is problem]
+    (name, sign), *others = problem.objectives.items()
+    outputs = problem.model.outputs
+    if others:
+        pairs = zip(history[-1].T, list(problem.objectives)[:2], strict=False)
+        (x, across), (y, up) = (plotted.scaled(v, n, outputs[n].unit) for v, n in pairs)
+    else:
+        best = [sign * (sign * found).min() if len(found) else np.nan for found in history]
+        x, across = np.arange(len(best)) + 1, "generation"
+        y, up = plotted.scaled(np.array(best), name, outputs[name].unit)
+    marks = charts.dots(x, y, f"feasible designs, generation {len(history)}", plotted.SKY)
+    return charts.figure([marks], charts.axis(across), charts.axis(up), HEIGHT)

@@ -1,0 +1,46 @@
+"""The top of every page: its title, the choice of sensor, and the upload of a study."""
+
+import streamlit as st
+
+from sensorforge.app.web import limits, main, show, warming
+from sensorforge.app.web.desk import Desk, contents, rebuilds_fields
+
+
+def header(desk: Desk, page: str, names: list[str] | None = None, chosen: str = "") -> str:
+    """Returns the chosen one of `names`, which by default are the sensors that can be designed."""
+    offered = names or [name for name in desk.names() if not rebuilds_fields(desk.model(name))]
+    chosen = chosen if chosen in offered else desk.sensor if desk.sensor in offered else offered[0]
+    key = f"sensor-{page}-{chosen}"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.title(main.PAGES[page], anchor=False)
+        picked = st.selectbox(
+            "Sensor",
+            offered,
+            offered.index(chosen),
+            key=key,
+            label_visibility="collapsed",
+            width=240,
+        )
+        opener = st.popover("Open a study", icon=":material/upload:", key="open", on_change="rerun")
+        if opener.open:
+            with opener, show.guarded():
+                _open(desk)
+    if not rebuilds_fields(desk.model(picked)):
+        desk.sensor = picked
+    return picked
+
+
+def _open(desk: Desk) -> None:
+    uploads = st.file_uploader(
+        "A study file, with any tables and model file that it names; or a model file alone",
+        accept_multiple_files=True,
+        max_upload_size=limits.UPLOAD_MB,
+        width=420,
+    )
+    if st.button("Open", type="primary", disabled=not uploads):
+        warming.other_pages()
+        from sensorforge.app.web.opening import open_files
+
+        page = open_files(desk, contents(uploads))
+        del st.session_state["open"]
+        st.switch_page(main.page(page))

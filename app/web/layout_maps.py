@@ -1,0 +1,91 @@
+"""Figures of a layout: a field with its sensors and forbidden regions, and error against count."""
+
+from typing import Any
+
+import numpy as np
+
+from sensorforge.app import plotted
+from sensorforge.app.formatting import heading
+from sensorforge.app.placement.quantities import quantity_in
+from sensorforge.app.web import charts, maps
+from sensorforge.app.web.components import Figure
+from sensorforge.app.web.layouts import Board
+from sensorforge.arrays import Array
+from sensorforge.surrogates.learned.layout import Layout
+
+WIDTH = 450
+FORBIDDEN = {
+    "fillcolor": "rgba(255,255,255,0.3)",
+    "line": {"color": "white", "dash": "dot", "width": 1.5},
+}
+
+
+def field(board: Board, values: Array, title: str, component: int, **style: Any) -> Figure:
+    """One component of (m,) values."""
+    subject, domain = board.model.subject, board.model.subject.domain
+    values = values[component :: domain.components]
+    units: dict[str, str | None] = dict.fromkeys(domain.names, domain.unit)
+    layout = Layout(values.shape, points=domain.points[:: domain.components, :2], units=units)
+    if domain.gridded and len(domain.names) == 2:
+        layout = Layout(domain.mask.shape, dict(domain.coordinates), units=units)
+    title = heading(title, subject.unit)
+    return maps.on_layout(layout, values.reshape(layout.shape), title, width=WIDTH, **style)
+
+
+def with_sensors(figure: Figure, board: Board, drawing_boxes: bool) -> Figure:
+    """A field's figure with the layout on it, ready for clicks."""
+    domain = board.model.subject.domain
+    for dead, symbol in ((False, "circle"), (True, "x")):
+        names = [name for name in board.sensors if (name in board.failed) == dead]
+        x, *rest = domain.points[[board.sensors[name] for name in names]].T
+        y = rest[0] if rest else board.model.prior.mean[[board.sensors[name] for name in names]]
+        edge = {"color": "white", "width": 1.5}
+        marks = charts.dots(
+            x, y, "", plotted.ORANGE, symbol=symbol, size=13 if dead else 10, line=edge
+        )
+        marks |= {"text": list(map(charts.plain, names)), "cliponaxis": False}
+        marks["hovertemplate"] = "%{text} at (%{x:.4~g}, %{y:.4~g})<extra></extra>"
+        figure["data"].append(marks | {"unselected": {"marker": {"opacity": 1}}})
+    figure["layout"] |= {
+        "shapes": [_shape(board, region) for region in board.options.get("forbidden", [])],
+        "dragmode": "select" if drawing_boxes else False,
+        "selections": [],
+        "selectionrevision": len(board.options.get("forbidden", [])),
+        "hoverdistance": 6,
+    }
+    return figure | {"listen": True}
+
+
+def _shape(board: Board, region: dict[str, Any]) -> dict[str, Any]:
+    domain = board.model.subject.domain
+    shape: dict[str, Any] = {"type": "circle" if "radius" in region else "rect", **FORBIDDEN}
+    for index, (axis, name) in enumerate(zip("xy", domain.names, strict=False)):
+        if "radius" in region:
+            middle, radius = (
+                quantity_in(v, domain.unit) for v in (region["centre"][index], region["radius"])
+            )
+            ends = [middle - radius, middle + radius]
+        else:
+            whole = domain.points[:, index].min(), domain.points[:, index].max()
+            ends = [quantity_in(end, domain.unit) for end in region.get(name, whole)]
+        shape |= {f"{axis}0": ends[0], f"{axis}1": ends[1]}
+    return shape
+
+
+def error_against_count(board: Board) -> Figure | None:
+    """The placement's layouts, beside the card's errors with sensors anywhere."""
+    model, data = board.model, []
+    if found := board.shown and board.shown.result["placement"]:
+        best = found["recommended"]
+        points = [(d["count"], d["test"]["mean_error"]) for d in found.get("designs", [])]
+        name = "placed, on test" if points else "placed, in validation"
+        points = points or [(one["count"], one["mean_error"]) for one in found["curve"]]
+        data.append(charts.joined([p[0] for p in points], [p[1] for p in points], name))
+        data.append(charts.star([best["count"]], [best["test"]["mean_error"]], "this result"))
+    if counts := model.card["errors"].get(model.field, {}).get("by", {}).get("sensors"):
+        errors = [one["mae"] for one in counts.values()]
+        data.append(
+            charts.joined(np.array(list(counts), float), errors, "at random, without noise", 2)
+        )
+    up = charts.axis(heading("mean error", model.subject.unit), rangemode="tozero")
+    return charts.figure(data, charts.axis("sensors"), up) if data else None

@@ -1,0 +1,139 @@
+"""Design: search for the best trade-offs, compare them, and send one on."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from string import ascii_uppercase
+
+import numpy as np
+import streamlit as st
+
+from sensorforge.app.web import (
+    components,
+    designs,
+    findings,
+    forms,
+    jobs,
+    main,
+    maps,
+    rows,
+    scales,
+    show,
+)
+from sensorforge.app.web.benches import Bench, Run, bench_for, place_bench
+from sensorforge.app.web.designs import Design
+from sensorforge.app.web.desk import Desk
+from sensorforge.app.web.exploring import Point
+from sensorforge.app.web.header import header
+from sensorforge.app.web.starters import default_text, free_entry
+
+MOST_PINNED = 4
+
+
+@dataclass
+class Shortlist:
+    """Pinned designs outlast the search that found them."""
+
+    chosen: Design | None = None
+    pinned: dict[str, Design] = field(default_factory=dict)
+
+    def pin(self) -> None:
+        if self.chosen and not any(
+            d.run is self.chosen.run and d.index == self.chosen.index for d in self.pinned.values()
+        ):
+            self.pinned[ascii_uppercase[len(self.pinned)]] = self.chosen
+
+
+def page(desk: Desk) -> None:
+    header(desk, "design")
+    bench = bench_for(desk, "design")
+    draft = bench.draft
+    left, right = st.columns([13, 7], gap="medium")
+    with left:
+        forms.inputs_table(bench)
+        forms.other_tables(draft)
+    with right:
+        _variables(bench)
+        outputs = forms.offered_outputs(bench)
+        forms.bound(draft, "optimize", "minimize", [], forms.names("Minimise", outputs))
+        forms.bound(draft, "optimize", "maximize", [], forms.names("Maximise", outputs))
+        constraints = forms.lines("Constraints, one on each line", "output <= 50 kPa")
+        forms.bound(draft, "optimize", "constraints", [], constraints)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            forms.size(draft, "Generations", "optimize", "generations")
+            jobs.button(bench.job, "Search", "design", partial(bench.work, desk))
+        show.note(bench.note)
+    if not bench.job.tried:
+        jobs.begin(bench.job, partial(bench.work, desk))
+
+    def preview() -> None:
+        if figure := designs.forming(bench):
+            components.plot("forming", figure)
+
+    if run := findings.outcome(desk, bench, "design", preview):
+        _front(desk, run, desk.kept("shortlist", Shortlist))
+        findings.details(run)
+
+
+def _variables(bench: Bench) -> None:
+    """Choosing an input gives it a range in the table; dropping it fixes it again."""
+    draft, model = bench.draft, bench.model
+    cells = {row[rows.NAME]: row for row in draft.rows if row[rows.NAME]}
+    free = [name for name, row in cells.items() if rows.is_free(row)]
+    known = (
+        [*Point(model).movable, *(n for n, s in model.inputs.items() if s.choices)] if model else []
+    )
+    options = [name for name in cells if name in free or name in known]
+    key = f"variables-{draft.edition}-{free}"
+    chosen = st.multiselect("Design variables", options, free, key=key, select_all=False)
+    for name in set(chosen) ^ set(free):
+        value = rows.first_value(cells[name])
+        if model and name in known:
+            freed = rows.to_row(name, free_entry(model, name))[rows.VALUE]
+            value = freed if name in chosen else default_text(model, name)
+        kind = cells[name][rows.KIND].replace(rows.UNIFORM, "")
+        draft.rewrite(name, {rows.VALUE: value, rows.KIND: kind})
+    if set(chosen) != set(free):
+        st.rerun()
+
+
+def _front(desk: Desk, run: Run, shortlist: Shortlist) -> None:
+    search = run.result["optimize"]
+    if not shortlist.chosen or shortlist.chosen.run is not run:
+        shortlist.chosen = designs.recommended(run)
+    for event in components.events("front"):
+        if event.get("trace") == 0 and event["point"] < len(search["designs"]):
+            shortlist.chosen = Design(run, event["point"])
+    shown = {"selected": shortlist.chosen, **shortlist.pinned}
+    left, right = st.columns([11, 9], gap="medium")
+    with left:
+        if len(search["objectives"]) > 1:
+            components.plot("front", designs.front(run, shortlist.chosen, shortlist.pinned))
+            show.note("Click a point to see that design.")
+        model, x = shortlist.chosen.inputs()
+        for name in [name for name, spec in model.outputs.items() if spec.is_field][:1]:
+            if (result := model.evaluate(x, [name], outside="mask")).valid[0]:
+                size = float(np.nanmax(np.abs(result[name])))
+                unit = scales.scale(model.outputs[name].unit, None, size)
+                components.plot(
+                    "chosen", maps.field(model, x, name, result[name][0], unit, width=520)
+                )
+    with right:
+        with st.container(horizontal=True):
+            st.button("Pin", on_click=shortlist.pin, disabled=len(shortlist.pinned) >= MOST_PINNED)
+            st.button("Clear pins", on_click=shortlist.pinned.clear, disabled=not shortlist.pinned)
+            label = "selected"
+            if shortlist.pinned:
+                label = st.selectbox(
+                    "Design to send", list(shown), label_visibility="collapsed", width=110
+                )
+            if st.button("Send to Uncertainty", type="primary"):
+                place_bench(desk, "uncertainty", Bench.of(shown[label].study(), desk))
+                st.switch_page(main.page("uncertainty"))
+        with st.container(key="comparison"):
+            show.table(designs.comparison(shown))
+            checks = model.checks(x)
+            show.verdicts(
+                (f"{c.topic}: the selected design needs {c.requirement}, but has {c.found}.", False)
+                for c in checks
+                if not c.passed
+            )

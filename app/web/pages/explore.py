@@ -1,0 +1,210 @@
+"""Explore: move the inputs, and see the fields, the outputs and one input's sweep."""
+
+from copy import copy
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from sensorforge import hdf5
+from sensorforge.app import summary
+from sensorforge.app.formatting import heading
+from sensorforge.app.tables import write_table
+from sensorforge.app.web import charts, components, maps, runs, scales, show
+from sensorforge.app.web.desk import Desk, examples
+from sensorforge.app.web.exploring import Point
+from sensorforge.app.web.header import header
+from sensorforge.app.web.scratch import Scratch
+from sensorforge.errors import InputError
+from sensorforge.physics.data import write_data
+
+MOST_FIELDS = 2  # that are drawn at first
+
+
+def page(desk: Desk) -> None:
+    header(desk, "explore")
+    model = desk.model()
+    point = desk.kept("point", lambda: Point(model))
+    left, right = st.columns([3, 7], gap="medium")
+    with left:
+        panel = f"inputs-{desk.names().index(desk.sensor)}"
+        with st.container(), show.guarded():
+            for event in components.events(panel):
+                point.set(event["name"], event.get("text"), event.get("unit"))
+        _input_fields(desk, point)
+        components.panel(panel, point.rows())
+        show.note(
+            "Blue marks the envelope, with the other inputs as they are. Type any unit, such as "
+            "2 in. An empty box returns to its default."
+        )
+        _output_units(desk, point)
+    with right:
+        _fields(desk, point)
+        _outputs(point)
+        sweep = _sweep(desk, point)
+        if point.answers and not any(spec.shape for spec in model.inputs.values()):
+            order = runs.Order.of({"model": desk.sensor, "inputs": point.entries()}, desk)
+            frozen = copy(point)
+            frozen.given, frozen.units = dict(point.given), dict(point.units)
+            runs.downloads("explore", partial(_files, order, frozen, sweep), order)
+
+
+def _input_fields(desk: Desk, point: Point) -> None:
+    """A model that takes whole fields gets those of one of its runs."""
+    if not (names := [name for name, spec in point.model.inputs.items() if spec.shape]):
+        return
+    if not (training := desk.work.get(("training", desk.sensor))):
+        raise InputError(
+            f"This model takes the field {names[0]}, which its file does not hold. "
+            "Train it under Your data, or use `sensorforge evaluate`."
+        )
+    values, count = training.selection.runs.values, len(training.selection.places)
+    key = f"run-{desk.sensor}"
+    run = st.slider("Input fields of run", 1, count, key=key, persist_state="session")
+    point.given |= {name: values[name][run - 1] for name in names}
+
+
+def _output_units(desk: Desk, point: Point) -> None:
+    menu = st.popover("Units of the outputs", key="units", on_change="rerun")
+    for name, spec in point.model.outputs.items() if menu.open else ():
+        if len(units := scales.offered(spec.unit)) > 1:
+            options = ["", *units]
+            point.units[name] = menu.selectbox(
+                show.label(name),
+                options,
+                options.index(point.units.get(name, "")),
+                lambda unit: scales.symbol(unit) or "automatic",
+                f"unit-{desk.sensor}-{name}",
+                help="Keep a difference of temperatures in K." if spec.unit == "K" else None,
+            )
+
+
+def _fields(desk: Desk, point: Point) -> None:
+    model = point.model
+    with st.container():
+        broken = [lim for lim in model.limits(point.given, model.outputs) if not lim.holds()]
+        if broken:
+            show.problem(f"Outside the envelope: {'; '.join(lim.explain(0) for lim in broken)}.")
+    names = [name for name, spec in model.outputs.items() if spec.is_field]
+    if len(names) > MOST_FIELDS:
+        key = f"fields-{desk.sensor}"
+        names = st.multiselect(
+            "Fields", names, names[:MOST_FIELDS], key=key, max_selections=4, persist_state="session"
+        )
+    with st.container(gap=None):
+        for number, name in enumerate(names):
+            if (result := model.evaluate(point.given, [name], outside="mask")).valid[0]:
+                shown = point.scale(name, float(np.nanmax(np.abs(result[name]))))
+                drawn = maps.field(model, point.given, name, result[name][0], shown)
+                components.plot(f"field-{number}", drawn)
+
+
+def _outputs(point: Point) -> None:
+    model = point.model
+    with st.container(key="outputs"):
+        if len(rows := point.table()) > 1:
+            show.table(rows)
+        vectors = [n for n, spec in model.outputs.items() if spec.shape and not spec.is_field][:4]
+        for number, column in enumerate(st.columns(len(vectors)) if vectors else ()):
+            if not (found := point.estimate(name := vectors[number])).reason:
+                entries = np.arange(found.values.shape[1])
+                others = _comparisons(point, name, point.given, 0)
+                shown = point.scale(name, float(np.abs(found.values).max()))
+                marks = charts.dots(entries, shown.shown(found.values[0]), "surrogate, 95 %")
+                marks["error_y"] = charts.error_bars(found.half[0] * shown.factor)
+                lines = [charts.joined(entries, shown.shown(v), m, i) for i, (m, v) in others]
+                axes = charts.axis("entry", dtick=1), charts.axis(heading(name, shown.symbol))
+                with column:
+                    components.plot(f"vector-{number}", charts.figure([*lines, marks], *axes, 260))
+        if point.answers and (checks := model.checks(point.given)):
+            show.verdicts(summary.verdicts({"checks": [asdict(check) for check in checks]}))
+        if len(rows := point.envelope()) > 1:
+            show.table(rows)
+
+
+def _comparisons(point: Point, name: str, inputs: dict[str, Any], part: Any) -> list[Any]:
+    """Each independent method that gives this output, numbered from 1, with its values."""
+    methods = point.model.comparisons(inputs).items()
+    return list(enumerate(((m, found[name][part]) for m, found in methods if name in found), 1))
+
+
+def _sweep(desk: Desk, point: Point) -> tuple[str, str] | None:
+    """Draw one output against one input. Returns their names."""
+    model, example = point.model, examples().get(desk.sensor, {}).get("sweep", [None, None])
+    entries = {
+        f"{name}[{entry}]" if spec.shape else name: (
+            name,
+            np.s_[:, entry] if spec.shape else np.s_[:],
+        )
+        for name, spec in model.outputs.items()
+        if not spec.is_field
+        for entry in range(spec.shape[0] if spec.shape else 1)
+    }
+    if not entries or not point.movable:
+        return None
+    with st.container(horizontal=True):
+        label, swept = (
+            st.selectbox(
+                text,
+                names,
+                names.index(usual) if usual in names else 0,
+                key=f"{text}-{desk.sensor}",
+                persist_state="session",
+                width=240,
+            )
+            for text, names, usual in zip(
+                ("Sweep", "against"), (list(entries), point.movable), example, strict=True
+            )
+        )
+    (name, part), x, inputs = entries[label], point.stops(swept), point.along(swept)
+    found = point.estimate(name, inputs)
+    if found.reason:
+        show.note(f"No value of {swept} brings {label} inside the envelope.")
+        return swept, name
+    shown, across = point.scale(name, float(np.nanmax(np.abs(found.values)))), point.scale(swept)
+    y, half = shown.shown(found.values[part]), found.half[part] * shown.factor
+    data = [charts.band(x, y, half, "against the solver, 95 %"), charts.line(x, y, "surrogate")]
+    for series, (method, values) in _comparisons(point, name, inputs, part):
+        other = np.where(np.isfinite(y), shown.shown(values), np.nan)
+        data.append(charts.line(x, other, method, *charts.SERIES[series % len(charts.SERIES)]))
+    here = model.evaluate(point.given, [name], outside="mask")[name][part]
+    data.append(charts.star(across.shown(point.x[swept]), shown.shown(here), "here"))
+    inside = np.isfinite(y)
+    for drawn in data[1:-1]:  # so that the axis spans only the envelope
+        kept = slice(inside.argmax(), len(inside) - inside[::-1].argmax())
+        drawn["x"], drawn["y"] = drawn["x"][kept], drawn["y"][kept]
+    wide = [0 < 300 * np.min(v) < np.max(v) for v in (x[inside & (x != 0)], y[inside])]
+    axes = (
+        charts.axis(heading(swept, across.symbol), wide[0]),
+        charts.axis(heading(label, shown.symbol), wide[1]),
+    )
+    components.plot("sweep", charts.figure(data, *axes))
+    return swept, name
+
+
+def _files(order: runs.Order, point: Point, sweep: tuple[str, str] | None) -> dict[str, bytes]:
+    """The study's own files, with the fields and the sweep in SI."""
+    model, folder = point.model, Scratch()
+    results = {
+        name: model.evaluate(point.given, [name], outside="mask")
+        for name, spec in model.outputs.items()
+        if spec.is_field
+    }
+    if fields := {name: result[name] for name, result in results.items() if result.valid[0]}:
+        grid = model.grid(point.given)
+        centres = {axis: values[0] for axis, values in grid.coordinates.items()} if grid else {}
+        units = dict.fromkeys(centres, "m") | {name: model.outputs[name].unit for name in fields}
+        for layout in getattr(model, "layouts", {}).values():
+            centres, units = centres | layout.coordinates(), units | layout.units
+        write_data(folder.path / "fields.h5", hdf5.Contents(fields | centres, units))
+    if sweep:
+        (swept, name), inputs = sweep, point.along(sweep[0])
+        found, unit = point.estimate(name, inputs), model.outputs[name].unit
+        columns = {heading(swept, model.inputs[swept].unit): inputs[swept]}
+        for label, values in ((name, found.values), (f"{name}_half_width", found.half)):
+            for entry, column in enumerate(values.reshape(len(values), -1).T):
+                columns[heading(label + f"[{entry}]" * (values.ndim > 1), unit)] = column
+        write_table(folder.path / "sweep.csv", list(columns), list(columns.values()))
+    return runs.saved(order.run()) | folder.files()

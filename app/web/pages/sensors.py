@@ -1,0 +1,164 @@
+"""Sensors: try a layout by clicking on the field, then optimise it under the site's rules."""
+
+import re
+from functools import partial
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from sensorforge.app.formatting import percent
+from sensorforge.app.web import components, jobs, layout_maps, maps, runs, show, site_data
+from sensorforge.app.web.desk import Desk, examples, rebuilds_fields
+from sensorforge.app.web.header import header
+from sensorforge.app.web.layouts import Board
+from sensorforge.app.web.starters import example
+from sensorforge.errors import InputError
+from sensorforge.surrogates.reconstruction.calibration import Z95
+
+MOVE, FAIL, FORBID = TOOLS = "Add or remove", "Fail a sensor", "Forbid a region"
+HINTS = {
+    MOVE: "Click the reconstruction to add a sensor, or a sensor to remove it.",
+    FAIL: "Click a sensor to fail it, and again to mend it.",
+    FORBID: "Drag a box on the reconstruction.",
+}
+
+
+def page(desk: Desk) -> None:
+    own = [name for kind, name in desk.work if kind == "board" and name not in examples()]
+    names = [name for name in examples() if rebuilds_fields(desk.model(name))] + own
+    name = header(desk, "sensors", names, desk.work.get(("subject", ""), ""))
+    desk.work["subject", ""] = name
+    board = desk.kept("board", partial(_opened, name), name)
+    if (placed := board.job.result) and placed is not board.shown:
+        board.shown, board.model = placed, placed.result.model if board.source else board.model
+        board.adopt(placed.result["placement"]["recommended"])
+    with st.container(), show.guarded():
+        _by_hand(board)
+    show.heading("Optimise")
+    left, right = st.columns([9, 11], gap="medium")
+    with left:
+        _rules(board)
+        with st.container(horizontal=True):
+            jobs.button(board.job, "Optimise", "placement", partial(board.work, desk, False))
+            if st.button("Test this layout", help="On every test snapshot, with a report."):
+                jobs.begin(board.job, partial(board.work, desk, True))
+    with right:
+        if figure := layout_maps.error_against_count(board):
+            components.plot("count", figure)
+    if (placed := jobs.follow(board.job, "placement")) and placed is not board.shown:
+        st.rerun()
+    if placed:
+        show.answer(placed.result.answer())
+        with st.container(horizontal=True):
+            runs.downloads("placement", partial(runs.saved, placed.result), placed.order)
+            for number, design in enumerate(placed.result["placement"].get("designs", [])):
+                text = f"Show {design['count']} sensors, cost {design['cost']:g}"
+                st.button(text, key=f"layout-{number}", on_click=board.adopt, args=[design])
+    left, right = st.columns(2, gap="medium")
+    with left, show.guarded():
+        site_data.readings(desk, board)
+    with right, show.guarded():
+        site_data.snapshots(desk)
+
+
+def _opened(name: str) -> Board:
+    found = example(name, "sensors")
+    return Board.bundled(name, found[0] if found else {"model": name, "placement": {"sensors": 8}})
+
+
+def _by_hand(board: Board) -> None:
+    model, domain = board.model, board.model.subject.domain
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        tool = st.segmented_control(
+            "Tool", TOOLS, default=MOVE, required=True, key="tool", persist_state="session"
+        )
+        count, key = len(board.truth), f"snapshot-{board.edition}"
+        snapshot = st.slider("Snapshot", 1, count, count // 2, key=key, persist_state="session") - 1
+        component = (
+            st.selectbox("Component", range(domain.components)) if domain.components > 1 else 0
+        )
+        st.button("Clear regions", on_click=board.options.pop, args=["forbidden", None])
+    with st.container(key="layout"):
+        with show.guarded():
+            for event in components.events("rebuilt"):
+                if "box" in event:
+                    board.forbid(event["box"])
+                elif tool == MOVE:
+                    board.toggle(event["x"], event["y"], component)
+                elif tool == FAIL and (name := board.at(event["x"], event["y"])):
+                    board.failed ^= {name}
+        truth, blank = board.truth[snapshot], np.where(domain.known, np.float32(0), np.nan)
+        made, std = model.prior.mean, None
+        with show.guarded():
+            made, std = board.rebuilt(snapshot).values()
+            _verdict(board, tool, np.abs(made - truth)[domain.known], std[domain.known])
+    own = truth[component :: domain.components]
+    values = np.nanmin(own), np.nanmax(own)
+    worst = np.nanquantile(np.abs(made - truth)[component :: domain.components], 0.998) or 1
+    decade = 10 ** np.floor(np.log10(worst))
+    top = next(n * decade for n in (1, 2, 5, 10, 20) if n * decade >= worst)  # so it seldom moves
+    errors: dict[str, Any] = {"within": (0, top), "colours": maps.MAGMA}
+    draw = partial(layout_maps.field, board, component=component)
+    title = "reconstruction" if std is not None else "no reconstruction: the mean field"
+    figures = {
+        "truth": draw(truth, "truth", within=values),
+        "rebuilt": layout_maps.with_sensors(
+            draw(made, title, within=values), board, tool == FORBID
+        ),
+        "error": draw(np.abs(made - truth), "error", **errors),
+        "stated": draw(
+            blank * np.nan if std is None else std, "stated standard deviation", **errors
+        ),
+    }
+    for pair in (("truth", "rebuilt"), ("error", "stated")):
+        for key, column in zip(pair, st.columns(2), strict=True):
+            with column:
+                components.plot(key, figures[key])
+
+
+def _verdict(board: Board, tool: str | None, misses: np.ndarray, std: np.ndarray) -> None:
+    live, unit = len(board.sensors) - len(board.failed), board.model.subject.unit or ""
+    barred = [n for n, entry in board.sensors.items() if not board.rules().sites.allowed[entry]]
+    show.note(
+        f"{live} live sensors: on this snapshot the mean error is {misses.mean():.3g} {unit}, and "
+        f"the 95 % intervals hold {percent(float(np.mean(misses <= Z95 * std)))} of the cells. "
+        + "The model has learnt from this snapshot, so expect more. " * bool(board.source)
+        + f"In a forbidden region: {', '.join(barred)}. " * bool(barred)
+        + HINTS[tool or MOVE]
+    )
+
+
+def _rules(board: Board) -> None:
+    options, subject, before = board.options, board.model.subject, (repr(board.options), board.more)
+    with st.container(horizontal=True):
+        counts = ", ".join(map(str, np.atleast_1d(options["sensors"])))
+        text = st.text_input(
+            "Counts of sensors",
+            counts,
+            key=f"counts-{board.edition}",
+            help="Each takes about 20 s.",
+        )
+        for key, unit in (("noise", subject.unit), ("spacing", subject.domain.unit)):
+            written = str(options.get(key, 0))
+            label, note = (
+                key.capitalize(),
+                show.label(f"A bare number is in {unit or 'the data’s unit'}."),
+            )
+            if (
+                edited := st.text_input(label, written, key=f"{key}-{board.edition}", help=note)
+            ) != written:
+                options[key] = edited or 0
+    lost = options.get("any_one_lost", False)
+    if st.checkbox("Survive the loss of any one sensor", lost, key=f"lost-{board.edition}") != lost:
+        options["any_one_lost"] = not lost
+    with st.expander("Other rules", expanded=bool(board.more)):
+        label = "`target_error`, `installed` and `costs`, as TOML"
+        board.more = st.text_area(label, board.more, "content", 100_000, f"rules-{board.edition}")
+    with show.guarded():
+        if not re.fullmatch(r"\s*(\d{1,4}([,;\s]+|$))+", text):
+            raise InputError(f"Give the counts as whole numbers, like 4, 8, 16; got '{text}'.")
+        if text != counts:
+            options["sensors"] = [int(count) for count in re.findall(r"\d+", text)]
+    if before != (repr(options), board.more):
+        st.rerun()

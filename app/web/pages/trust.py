@@ -1,0 +1,61 @@
+"""Trust: how far each model has been shown to hold."""
+
+from functools import partial
+
+import numpy as np
+import streamlit as st
+
+from sensorforge.app.web import charts, components, evidence, jobs, runs, show
+from sensorforge.app.web.desk import Desk, examples, rebuilds_fields
+from sensorforge.app.web.evidence import Evidence
+from sensorforge.app.web.header import header
+
+
+def page(desk: Desk) -> None:
+    name = header(desk, "trust", desk.names(), desk.work.get(("trusted", desk.sensor), ""))
+    model = desk.model(name)
+    desk.work["trusted", desk.sensor] = name if rebuilds_fields(model) else ""
+    training, found = desk.work.get(("training", name)), None
+    if name in examples():
+        job = desk.kept("evidence", jobs.Job[Evidence], name)
+        if not job.tried or (job.error and st.button("Measure again")):
+            job.start(partial(evidence.of_bundled, name))
+        found = jobs.follow(job, "trust")
+    else:
+        found = evidence.of_own(model, training.held_out if training else {})
+    if found:
+        verdicts = training.answer() if training else []
+        show.answer([model.card.get("description", name), *verdicts, found.basis])
+        runs.downloads("card", found.files)
+        if found.held:
+            evidence.parity_plots(model, found.held, name)
+        _coverage_and_spectra(found)
+        for rows in found.tables:
+            show.table(rows)
+        show.note(*model.card.get("notes", []))
+    show.heading("Limits")
+    show.table(evidence.limit_rows(model))
+    with st.expander("Provenance"):
+        show.table(evidence.provenance_rows(model))
+
+
+def _coverage_and_spectra(found: Evidence) -> None:
+    left, right = st.columns(2)
+    if covered := found.coverage():
+        names, shares = list(covered)[::-1], 100 * np.array(list(covered.values()))[::-1]
+        data = [charts.dots(shares, names, size=10)]
+        across = charts.axis(
+            "values inside the 95 % interval [%]", range=[min(80, shares.min() - 2), 101]
+        )
+        aim = {"type": "line", "x0": 95, "x1": 95, "y0": 0, "y1": 1, "yref": "paper"}
+        aim["line"] = {"color": charts.GREY, "dash": "dash"}
+        with left:
+            up = charts.axis("", type="category")
+            components.plot("coverage", charts.figure(data, across, up, shapes=[aim]))
+    if found.spectra:
+        data = [
+            charts.joined(*pair, name, i) for i, (name, pair) in enumerate(found.spectra.items())
+        ]
+        with right:
+            axes = charts.axis("waves across the grid", True), charts.axis(found.spectrum, True)
+            components.plot("spectra", charts.figure(data, *axes))

@@ -1,0 +1,46 @@
+"""Folders for one job's files. Their place on the server appears in no message."""
+
+import io
+import re
+import shutil
+import tempfile
+import weakref
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+_PREFIX = "sensorforge-job-"
+
+
+class Scratch:
+    """A private folder that holds these files, and goes when nothing refers to it."""
+
+    def __init__(self, files: Mapping[str, bytes] | None = None) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix=_PREFIX))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+        for name, contents in (files or {}).items():
+            (self.path / plain_name(name)).write_bytes(contents)
+
+    def files(self) -> dict[str, bytes]:
+        """What it holds now, but for hidden files."""
+        return {p.name: p.read_bytes() for p in sorted(self.path.glob("[!.]*")) if p.is_file()}
+
+
+def plain_name(name: str) -> str:
+    """An upload's name, made safe to use inside a folder."""
+    last = re.split(r"[/\\]", name)[-1]
+    return re.sub(r"[^\w.()+, -]", "_", last)[-60:].lstrip(". ") or "file"
+
+
+def without_paths(text: str) -> str:
+    """A message, with each scratch file under its own name alone."""
+    folder = re.escape(str(Path(tempfile.gettempdir(), _PREFIX))) + r"\w+"
+    return re.sub(folder, "the upload", re.sub(folder + r"[/\\]", "", text))
+
+
+def zipped(files: Mapping[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, contents in files.items():
+            archive.writestr(name, contents)
+    return buffer.getvalue()

@@ -1,0 +1,101 @@
+"""Start the app's server: on this machine only, silent, and with nothing from the network."""
+
+import os
+import socket
+import sys
+import tempfile
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.resources import files
+from urllib.parse import urlsplit
+
+import streamlit as st
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware import Middleware
+from starlette.responses import FileResponse, PlainTextResponse
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from sensorforge import hdf5
+from sensorforge.app.web import limits, warming
+from sensorforge.app.web.main import main
+from sensorforge.errors import InputError
+
+ADDRESS = "127.0.0.1"
+HOSTS = [ADDRESS, "localhost"]
+POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'none'"
+SETTINGS = {
+    "server.address": ADDRESS,
+    "server.allowedHosts": HOSTS,
+    "server.baseUrlPath": "",
+    "server.headless": True,
+    "server.fileWatcherType": "none",
+    "server.maxUploadSize": limits.UPLOAD_MB,
+    "server.disconnectedSessionTTL": 1800,
+    "browser.gatherUsageStats": False,
+    "client.showErrorDetails": "none",
+    "client.showErrorLinks": False,
+    "client.toolbarMode": "viewer",
+    "logger.hideWelcomeMessage": True,
+    "logger.level": "warning",
+    "runner.postScriptGC": False,  # with torch loaded, it costs 0.2 s after every redraw
+    "theme.baseFontSize": 15,
+    "theme.light.primaryColor": "#0072b2",
+    "theme.dark.primaryColor": "#1f8bcc",
+}
+
+
+class Local:
+    """Serve only this machine's own pages, and forbid them to load anything from elsewhere."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self.app(scope, receive, send)
+        headers = Headers(scope=scope)
+        own = headers.get("host", "")
+        origin = headers.get("origin", f"http://{own}")
+        if own.partition(":")[0] not in HOSTS or urlsplit(origin).netloc != own:
+            refusal = PlainTextResponse("sensorforge serves only its own pages.", 403)
+            return await refusal(scope, receive, send)
+
+        async def with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Content-Security-Policy"] = POLICY
+            await send(message)
+
+        # Within one machine, compressing the scripts takes longer than sending them.
+        scope["headers"] = [pair for pair in scope["headers"] if pair[0] != b"accept-encoding"]
+        await self.app(scope, receive, with_policy)
+
+
+def serve(port: int) -> None:
+    """Run until interrupted."""
+    _require_free(port)
+    hdf5.MAX_BYTES = limits.UNPACKED_BYTES
+    url = f"http://{ADDRESS}:{port}"
+
+    @asynccontextmanager
+    async def lifespan(_: object) -> AsyncIterator[None]:
+        threading.Thread(target=warming.first_page, daemon=True).start()
+        print(f"sensorforge is at {url}. Press Ctrl+C to stop.", flush=True)
+        if sys.stdout.isatty() and (sys.platform != "linux" or "DISPLAY" in os.environ):
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        with tempfile.TemporaryDirectory(prefix="sensorforge-app-") as tempfile.tempdir:
+            yield  # so that every upload and result goes when the server does
+
+    script = str(files("plotly") / "package_data" / "plotly.min.js")
+    routes = [Route("/plotly.min.js", lambda _: FileResponse(script))]
+    app = st.App(main, lifespan=lifespan, routes=routes, middleware=[Middleware(Local)])
+    app.run(config=SETTINGS | {"server.port": port})
+
+
+def _require_free(port: int) -> None:
+    try:
+        socket.create_server((ADDRESS, port)).close()
+    except (OSError, OverflowError):
+        raise InputError(f"Port {port} is in use, or not allowed. Choose another --port.") from None

@@ -1,0 +1,81 @@
+"""Put text and tables on a page. Whatever came from a user or a file stays text."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from html import escape
+
+import streamlit as st
+
+from sensorforge.app.web.scratch import without_paths
+from sensorforge.errors import SensorforgeError
+
+
+def markup(html: str) -> None:
+    """HTML from our own templates, styled as the reports are."""
+    st.html(f'<div class="sf">{without_paths(html)}</div>')
+
+
+def label(text: str) -> str:
+    """Text for a widget's label, which Streamlit would otherwise read as Markdown."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+
+
+def note(*lines: str) -> None:
+    if any(lines):
+        markup(_paragraphs(lines, "note"))
+
+
+def problem(text: str) -> None:
+    markup(f'<div class="problem" role="alert">{_paragraphs([text])}</div>')
+
+
+def answer(lines: Iterable[str], verdicts: Iterable[tuple[str, bool]] = ()) -> None:
+    """Findings, the main one first, and then what passed or failed."""
+    markup(f'<div class="answer">{_paragraphs(lines)}{_verdicts(verdicts)}</div>')
+
+
+def verdicts(found: Iterable[tuple[str, bool]]) -> None:
+    markup(_verdicts(found))
+
+
+def heading(text: str) -> None:
+    markup(f"<h2>{escape(text)}</h2>")
+
+
+def table(rows: Sequence[Sequence[str]]) -> None:
+    """A header and rows of text. The last of a short row takes the remaining columns."""
+    lines = ["".join(f"<th>{escape(cell)}</th>" for cell in rows[0])]
+    for *cells, last in rows[1:]:
+        rest = f'<td colspan="{len(rows[0]) - len(cells)}">{escape(last)}</td>'
+        lines.append("".join(f"<td>{escape(cell)}</td>" for cell in cells) + rest)
+    markup(f'<table class="plain">{"".join(f"<tr>{line}</tr>" for line in lines)}</table>')
+
+
+def explain(error: Exception) -> str:
+    """One message for any failure. One that we did not foresee also goes to the server's log."""
+    if isinstance(error, SensorforgeError):
+        return re.sub(r"^study\.toml: ", "", without_paths(str(error)))
+    logging.getLogger("sensorforge").error("Unexpected failure", exc_info=error)
+    return without_paths(f"That failed unexpectedly ({type(error).__name__}: {error}).")
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    """Show a failure in place of the rest of the block."""
+    try:
+        yield
+    except Exception as error:  # a visitor never sees a traceback
+        problem(explain(error))
+
+
+def _paragraphs(lines: Iterable[str], kind: str = "") -> str:
+    return "".join(f'<p class="{kind}">{escape(line)}</p>' for line in lines if line)
+
+
+def _verdicts(found: Iterable[tuple[str, bool]]) -> str:
+    return "".join(
+        _paragraphs([f"{'✓' if passed else '✗'} {text}"], "pass" if passed else "fail")
+        for text, passed in found
+    )

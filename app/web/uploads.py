@@ -1,0 +1,52 @@
+"""Take uploaded files, and read them as the command line does."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+import sensorforge as sf
+from sensorforge.app.reading.dataset import Dataset
+from sensorforge.app.web import limits, show
+from sensorforge.app.web.desk import contents
+from sensorforge.app.web.scratch import Scratch, without_paths
+
+MOST_ROWS = 60
+
+
+def uploaded(label: str, key: str, several: bool = False) -> dict[str, bytes]:
+    """Files by name, on the one redraw that follows a change to them; otherwise none."""
+    changed = f"{key} changed"
+    given = st.file_uploader(
+        label,
+        accept_multiple_files=several,
+        key=key,
+        on_change=st.session_state.update,
+        args=({changed: True},),
+        max_upload_size=limits.UPLOAD_MB,
+    )
+    if not st.session_state.pop(changed, False) or not given:
+        return {}
+    return contents(given if isinstance(given, list) else [given])
+
+
+def read(files: dict[str, bytes], decimal: str | None = None) -> Dataset:
+    """One file, or several as a folder of runs."""
+    folder = Scratch(files)
+    found = sf.read(folder.path / next(iter(files)) if len(files) == 1 else folder.path, decimal)
+    return replace(
+        found,
+        source=without_paths(found.source),
+        notes=list(map(without_paths, found.notes)),
+        places=list(map(without_paths, found.places)),
+        faults={name: without_paths(fault) for name, fault in found.faults.items()},
+    )
+
+
+def describe(found: Dataset) -> None:
+    """Show how a file was read."""
+    rows = found.summary()
+    more = f"{len(rows) - MOST_ROWS:,} more are not listed." * (len(rows) > MOST_ROWS)
+    with st.container(key="read"):
+        show.heading(f"How {found.source} was read")
+        show.table(rows[:MOST_ROWS])
+        show.note(more, *found.notes, *found.faults.values())

@@ -1,0 +1,42 @@
+"""Load the slow libraries once, ahead of need.
+
+Two threads that import parts of one package at once can each see the other's half-made modules, so
+pages and jobs wait here instead.
+"""
+
+import threading
+from functools import cache
+from importlib import import_module
+
+_first, _rest = threading.Lock(), threading.Lock()
+_REST = (
+    "pandas",
+    "pyarrow",
+    "scipy.stats",
+    "pymoo.algorithms.moo.nsga2",
+    "pymoo.algorithms.soo.nonconvex.de",
+    "sensorforge.app.runner",
+)
+
+
+def first_page() -> None:
+    """Wait for what the first page needs."""
+    with _first:
+        _import("torch", "pint", "sensorforge.app.web.pages.explore")
+
+
+def other_pages() -> None:
+    """Wait for what the others need."""
+    first_page()
+    with _rest:
+        _import(*_REST)
+
+
+@cache
+def other_pages_soon() -> None:
+    threading.Thread(target=other_pages, daemon=True).start()
+
+
+def _import(*names: str) -> None:
+    for name in names:
+        import_module(name)
