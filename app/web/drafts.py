@@ -19,6 +19,7 @@ class Draft:
     """The inputs as `rows`, the tables that have a form as `keys`, and the rest as text.
 
     Attributes:
+        shown: The rows that the table's editor started from.
         edition: Part of each widget's key. A new one makes the widgets read the draft afresh.
     """
 
@@ -29,6 +30,7 @@ class Draft:
         for name in dict.fromkeys([*entries, *inputs]):
             with located(f"inputs.{name}"):
                 self.rows.append(to_row(name, entries.get(name)))
+        self.shown: list[Row] = []
         self._written = [(row, entries.get(row[NAME])) for row in deepcopy(self.rows)]
         self.keys: dict[str, Any] = {key: keys.pop(key) for key in IN_FORMS if key in keys}
         self.more, self.specs, self.edition = tomli_w.dumps(keys), inputs, uuid.uuid4().hex

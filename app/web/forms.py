@@ -34,7 +34,7 @@ def inputs_table(bench: Bench) -> None:
             for name, spec in known.items()
             if model
         }
-        st.session_state["table rows"] = [
+        draft.shown = [
             row | {DEFAULT: hints.get(row[rows.NAME], "")}
             for row in draft.rows or [rows.to_row("")]
         ]
@@ -46,7 +46,7 @@ def inputs_table(bench: Bench) -> None:
     kinds = ["", *rows.KINDS, rows.UNIFORM]
     columns[rows.KIND] = st.column_config.SelectboxColumn(options=kinds, help=HELP[rows.KIND])
     edited = st.data_editor(
-        st.session_state["table rows"],
+        draft.shown,
         key=key,
         column_config=columns,
         disabled=[DEFAULT],

@@ -10,14 +10,17 @@ def header(desk: Desk, page: str, names: list[str] | None = None, chosen: str = 
     """Returns the chosen one of `names`, which by default are the sensors that can be designed."""
     offered = names or [name for name in desk.names() if not rebuilds_fields(desk.model(name))]
     chosen = chosen if chosen in offered else desk.sensor if desk.sensor in offered else offered[0]
-    key = f"sensor-{page}-{chosen}"
+    key = f"sensor-{page}"
+    if not st.session_state.pop("sensor picked", False):  # another page may have chosen since
+        st.session_state[key] = chosen
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(main.PAGES[page], anchor=False)
         picked = st.selectbox(
             "Sensor",
             offered,
-            offered.index(chosen),
             key=key,
+            on_change=st.session_state.update,
+            args=({"sensor picked": True},),
             label_visibility="collapsed",
             width=240,
         )
@@ -37,7 +40,7 @@ def _open(desk: Desk) -> None:
         max_upload_size=limits.UPLOAD_MB,
         width=420,
     )
-    if st.button("Open", type="primary", disabled=not uploads):
+    if st.button("Open these files", type="primary", disabled=not uploads):
         warming.other_pages()
         from sensorforge.app.web.opening import open_files
 

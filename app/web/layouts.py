@@ -162,16 +162,16 @@ class Board:
             regions.pop()
             raise
 
-    def adopt(self, design: dict[str, Any]) -> None:
-        """Take the layout of a placement's design."""
+    def entries(self, design: dict[str, Any]) -> dict[str, int]:
+        """The sensors of a placement's design."""
         domain = self.model.subject.domain
-        self.failed, self.sensors = (
-            set(),
-            {
-                one["name"]: locate(domain, [one[n] for n in domain.names], one.get("component", 0))
-                for one in design["sensors"]
-            },
-        )
+        return {
+            one["name"]: locate(domain, [one[n] for n in domain.names], one.get("component", 0))
+            for one in design["sensors"]
+        }
+
+    def adopt(self, design: dict[str, Any]) -> None:
+        self.failed, self.sensors = set(), self.entries(design)
 
     def rebuilt(self, snapshot: int) -> Columns:
         """The (m,) field and its standard deviation, from this snapshot's noisy readings."""

@@ -175,7 +175,7 @@ def _sweep(desk: Desk, point: Point) -> tuple[str, str] | None:
     for drawn in data[1:-1]:  # so that the axis spans only the envelope
         kept = slice(inside.argmax(), len(inside) - inside[::-1].argmax())
         drawn["x"], drawn["y"] = drawn["x"][kept], drawn["y"][kept]
-    wide = [0 < 300 * np.min(v) < np.max(v) for v in (x[inside & (x != 0)], y[inside])]
+    wide = [len(v) > 0 and 0 < 300 * v.min() < v.max() for v in (x[inside & (x != 0)], y[inside])]
     axes = (
         charts.axis(heading(swept, across.symbol), wide[0]),
         charts.axis(heading(label, shown.symbol), wide[1]),

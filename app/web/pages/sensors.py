@@ -50,6 +50,10 @@ def page(desk: Desk) -> None:
         st.rerun()
     if placed:
         show.answer(placed.result.answer())
+        if board.failed or board.sensors != board.entries(
+            placed.result["placement"]["recommended"]
+        ):
+            show.note("The layout on the field above is no longer the one in this result.")
         with st.container(horizontal=True):
             runs.downloads("placement", partial(runs.saved, placed.result), placed.order)
             for number, design in enumerate(placed.result["placement"].get("designs", [])):
