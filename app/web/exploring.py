@@ -13,6 +13,7 @@ from sensorforge.contract import Model
 from sensorforge.errors import located
 from sensorforge.units import parse_quantity, unit_of
 
+FINEST = 1e-6  # of a value: past this, its digits tell an engineer nothing
 SOLVER_COVERAGE = 2  # the factor k on a solver's standard uncertainty
 
 
@@ -128,7 +129,8 @@ class Point:
                 continue
             value, half = float(estimate.values[0]), float(estimate.half[0])
             shown = self.scale(name, value)
-            text = Rounding.of(shown.shown(value), half * shown.factor, None)
+            last = max(half * shown.factor, FINEST * abs(shown.shown(value))) if half else 0
+            text = Rounding.of(shown.shown(value), last, None)
             text = replace(text, unit=shown.symbol)
             cells = [name, text(shown.shown(value)), self._bar(name, value, half) or "exact"]
             if real:

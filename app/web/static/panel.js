@@ -10,9 +10,11 @@ function build(root, { name, choices, stops }) {
   }
   row.box = add(row, "input", { type: "text", ariaLabel: name, maxLength: 80 });
   row.box.oninput = () => (row.typing = true);
-  row.box.onchange = () => root.send({ name, text: row.box.value, unit: row.input.unit });
-  row.box.onblur = () => (row.typing = false);
-  row.box.onkeydown = (event) => event.key === "Enter" && (row.typing = false);
+  row.box.onblur = () => {
+    if (row.typing) root.send({ name, text: row.box.value, unit: row.input.unit });
+    row.typing = false;
+  };
+  row.box.onkeydown = (event) => event.key === "Enter" && row.box.onblur();
   row.menu = add(row, "select", { ariaLabel: `unit of ${name}` });
   row.menu.onchange = () => root.send({ name, unit: row.menu.value });
   if (stops.length) {
@@ -53,7 +55,7 @@ function update(row, input) {
   row.menu.value = input.choices ? input.text : input.unit;
   row.menu.disabled = options.length < 2;
   if (input.choices) return;
-  if (!row.typing && !row.dragging) row.box.value = input.text;
+  if (!row.typing && !row.dragging && row.box.value !== input.text) row.box.value = input.text;
   row.hint.textContent = input.hint;
   if (!row.slider) return;
   row.slider.max = input.stops.length - 1;
