@@ -1,0 +1,106 @@
+"""Time the app as its user meets it, in Chromium: `python benchmarks/app.py`, about a minute."""
+
+import statistics
+import sys
+import time
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from browsing import chromium, go, idle, launched, pixel, plot, press, visitor
+
+MOVES, USERS = 9, 5
+# From the browser's own clock: the user's event, to the frame after the last plot is redrawn.
+WATCH = """([event, keys]) => {
+    const counts = () => keys.map(
+        key => document.querySelector(`.st-key-${key} .sf-plot`).dataset.drawn);
+    const before = counts();
+    window.timed = new Promise(done => addEventListener(event, ({ timeStamp }) => {
+        const look = () => counts().every((count, i) => count !== before[i])
+            ? setTimeout(() => done(performance.now() - timeStamp))
+            : requestAnimationFrame(look);
+        look();
+    }, { once: true, capture: true }));
+}"""
+
+
+def redraw(page, event, keys, act, *arguments):
+    """Seconds from an action to its redrawn plots."""
+    idle(page)
+    page.wait_for_timeout(400)  # a pause, as a person makes; a quicker click is a double click
+    page.evaluate(WATCH, [event, keys])
+    act(*arguments)
+    return page.evaluate("window.timed") / 1000
+
+
+def run(page, title, button, last):
+    """Seconds from opening a page to its example's last plot, and from a press of its button."""
+    start = time.perf_counter()
+    go(page, title)
+    plot(page, last)
+    opened = time.perf_counter() - start
+    idle(page)
+    start = time.perf_counter()
+    press(page, button)
+    page.get_by_role("button", name="Cancel").wait_for()
+    page.get_by_role("button", name="Cancel").wait_for(state="detached")
+    plot(page, last)
+    return opened, time.perf_counter() - start
+
+
+def crowd(browser, url):
+    """Errors that users meet, who each open a page with an example at the same moment."""
+    tasks = [("uncertainty", "map-0"), ("design", "chosen"), ("sensors", "stated")] * USERS
+    pages, errors = [visitor(browser) for _ in range(USERS)], []
+    for page, (path, _) in zip(pages, tasks, strict=False):
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(f"{url}/{path}", wait_until="commit")
+    for page, (_, last) in zip(pages, tasks, strict=False):
+        page.locator(f".st-key-{last} [data-drawn], .problem").first.wait_for()
+        errors += page.locator('.problem, [data-testid="stException"]').all_inner_texts()
+    return errors
+
+
+def report(what, seconds, target):
+    middle, worst = statistics.median(seconds), max(seconds)
+    spread = f" (median of {len(seconds)}; worst {worst:.2f})" * (len(seconds) > 1)
+    verdict = "met" if middle <= target else "MISSED"
+    print(f"{what}: {middle:.2f} s{spread}; target {target} s, {verdict}", flush=True)
+
+
+def main():
+    with sync_playwright() as driver:
+        page = visitor(browser := chromium(driver))
+        start = time.perf_counter()
+        with launched() as url:
+            page.goto(url, wait_until="commit")
+            plots = ["field-0", "field-1", "sweep"]
+            for key in plots:
+                plot(page, key)
+            report("first page drawn, from launch", [time.perf_counter() - start], 5)
+            move = page.get_by_label("slider of beta").press, "ArrowRight"
+            report(
+                "moved input", [redraw(page, "keydown", plots, *move) for _ in range(MOVES)], 0.3
+            )
+            for task in (("Design", "Search", "chosen"), ("Uncertainty", "Run", "map-0")):
+                opened, again = run(page, *task)
+                report(f"{task[0]}, opened on its example", [opened], 5)
+                report(f"{task[0]}, run again", [again], 5)
+            go(page, "Sensors")
+            plot(page, "stated")
+            plots, times = ["rebuilt", "error", "stated"], []
+            for step in range(MOVES):
+                place = pixel(page, "rebuilt", 0.9 + 0.1 * step, 0.85)
+                page.mouse.move(*place)
+                times.append(redraw(page, "mouseup", plots, page.mouse.click, *place))
+            report("added sensor", times, 0.3)
+            page.close()
+            start = time.perf_counter()
+            errors = crowd(browser, url)
+            seconds = time.perf_counter() - start
+            print(f"{USERS} users at once: {len(errors)} errors in {seconds:.0f} s", *errors)
+
+
+if __name__ == "__main__":
+    main()
