@@ -83,7 +83,7 @@ def main():
             report(
                 "moved input", [redraw(page, "keydown", plots, *move) for _ in range(MOVES)], 0.3
             )
-            for task in (("Design", "Search", "chosen"), ("Uncertainty", "Run", "map-0")):
+            for task in (("Design", "Find designs", "chosen"), ("Uncertainty", "Run", "map-0")):
                 opened, again = run(page, *task)
                 report(f"{task[0]}, opened on its example", [opened], 5)
                 report(f"{task[0]}, run again", [again], 5)

@@ -110,7 +110,8 @@ def test_a_users_model_with_a_field_gets_every_page_and_no_other_user_sees_it():
         app, text = opened(page, desk)
         assert 'class="problem"' not in text and app.get("download_button"), text
     assert desk.work["uncertainty", "plate.h5"].job.result.order.files.keys() == {"plate.h5"}
-    assert "plate.h5" not in opened("explore", other := Desk())[0].selectbox[0].options
+    other = Desk()
+    assert "plate.h5" not in opened("explore", other)[0].selectbox[0].options
     with pytest.raises(sf.InputError, match="cannot use the model"):
         open_files(other, {"study.toml": b'model = "plate.h5"'})
 

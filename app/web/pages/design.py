@@ -60,7 +60,7 @@ def page(desk: Desk) -> None:
         forms.bound(draft, "optimize", "constraints", [], constraints)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             forms.size(draft, "Generations", "optimize", "generations")
-            jobs.button(bench.job, "Search", "design", partial(bench.work, desk))
+            jobs.button(bench.job, "Find designs", "design", partial(bench.work, desk))
         show.note(bench.note)
     if not bench.job.tried:
         jobs.begin(bench.job, partial(bench.work, desk))
