@@ -1,9 +1,9 @@
-"""The FLRNet paper's Table 3 on our wake: its baselines and four variants, trained here.
+"""The FLRNet paper's Table 3 on our wake: its baselines and, much reduced, its four variants.
 
     pip install -e ".[perceptual]"
     python benchmarks/wake_table.py --work DIR [baselines] [variants]
 
-DIR is the wake recipe's, with its solver runs. It takes about five minutes on a GPU.
+DIR is the wake recipe's, with its solver runs. It takes about half an hour on one core.
 """
 
 import argparse
@@ -11,90 +11,123 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from sensorforge.arrays import Columns
 from sensorforge.assets.wake import training
 from sensorforge.assets.wake.training import DOMAIN, flat
+from sensorforge.domain import Domain
 from sensorforge.physics.wake import cases
 from sensorforge.physics.wake.layouts import paper_layouts
+from sensorforge.surrogates.flrnet.examples import Examples
+from sensorforge.surrogates.flrnet.inference import new_network, weights_of
 from sensorforge.surrogates.flrnet.perceptual import inception
-from sensorforge.surrogates.flrnet.settings import Attention, Autoencoder, Design, Plan, Steps
+from sensorforge.surrogates.flrnet.settings import (
+    Attention,
+    Autoencoder,
+    Design,
+    Plan,
+    Readings,
+    Steps,
+)
+from sensorforge.surrogates.flrnet.stages import train_flrnet
 from sensorforge.surrogates.reconstruction.base import Reconstructor
 from sensorforge.surrogates.reconstruction.baselines import MLP, POD, Baseline, Perceptron
-from sensorforge.surrogates.reconstruction.linear import LinearReconstructor
+from sensorforge.surrogates.reconstruction.linear import LinearReconstructor, subject_at
+from sensorforge.surrogates.reconstruction.neural import NeuralReconstructor
+from sensorforge.surrogates.reconstruction.prior import decompose
 from sensorforge.surrogates.reconstruction.validation import measure
 
 LAYOUTS = {name: DOMAIN.stencil(at).entries[:, 0] for name, at in paper_layouts().items()}
-BASELINE_STEPS = Steps(6000, 128, 2e-3)
-TUNING = [(0.0, 0.01), (0.0, 0.3), (0.02, 0.1), (0.08, 0.1)]  # noise in m/s, and weight decay
-NUGGETS = (1e-4, 1e-3, 1e-2, 0.1)
-SLIM, PLAN = (
-    Autoencoder((64, 128, 160), patch=4),
-    Plan(Steps(1500, 64, 1e-3), Steps(2500, 64, 1e-3)),
+SENSED = np.concatenate([*LAYOUTS.values()])
+# The baselines learn, and are scored, on a sample of the cells: twenty times less work.
+CELLS = np.union1d(
+    np.random.default_rng(0).choice(np.flatnonzero(DOMAIN.known), 1500, False), SENSED
 )
+STEPS = Steps(6000, 128, 2e-3, 0.1)
+NOISES, NUGGETS = (0.0, 0.02), (1e-4, 1e-3, 1e-2, 0.1)
 
 
-def error(model: Reconstructor, data: Columns, layout: str) -> float:
-    fields, entries = flat(data), LAYOUTS[layout]
-    x = {"positions": DOMAIN.points[entries], "readings": fields[:, entries]}
-    made = model.evaluate(x, [model.field])[model.field]
-    return float(np.nanmean(np.abs(made - data["speed_field"])))
+class Baselines:
+    """Trained on `taught`, and tuned on the validation cases."""
+
+    def __init__(self, taught: Columns, validation: Columns, test: Columns) -> None:
+        self.subject = subject_at(training.subject_of(taught), CELLS)
+        self.prior, self.chances = training.fit_prior(taught).at(CELLS), training.chances(taught)
+        self.taught, self.validation, self.test = (
+            flat(d)[:, CELLS] for d in (taught, validation, test)
+        )
+
+    def error(self, model: Reconstructor, fields: np.ndarray, layout: str) -> float:
+        readings = fields[:, np.searchsorted(CELLS, LAYOUTS[layout])]
+        x = {"positions": DOMAIN.points[LAYOUTS[layout]], "readings": readings}
+        misses = model.evaluate(x, [model.field])[model.field] - fields
+        return float(np.abs(misses)[:, ~np.isin(CELLS, SENSED)].mean())
+
+    def linear(self, layout: str) -> float:
+        models = [LinearReconstructor(self.subject, self.prior.with_nugget(n)) for n in NUGGETS]
+        best = min(models, key=lambda model: self.error(model, self.validation, layout))
+        return self.error(best, self.test, layout)
+
+    def perceptron(self, kind: Perceptron, noise: float, layout: str) -> tuple[float, float]:
+        """Its validation and test errors."""
+        entries, sizes = (
+            np.searchsorted(CELLS, LAYOUTS[layout]),
+            replace(kind, steps=STEPS, noise=noise),
+        )
+        model = Baseline(self.subject, self.prior, entries, sizes)
+        return model.fit(self.taught, self.validation, self.chances), self.error(
+            model, self.test, layout
+        )
 
 
-def report(label: str, models: dict[str, Reconstructor], test: Columns) -> None:
-    """Mean absolute errors by layout; then, for 32 random sensors, the paper's other measures."""
-    errors = " | ".join(f"{error(models[layout], test, layout):.4f}" for layout in LAYOUTS)
-    model, layouts = models["random 32"], [LAYOUTS["random 32"]]
-    clean, noisy = (measure(model, flat(test), layouts, noise) for noise in (0, 0.2))
-    spectral = f"{clean['fvu'].mean():.4f} | {clean['spectral_bias'].mean():.2f}"
-    ratios = " ".join(f"{clean['energy_ratio'][waves - 1]:.2f}" for waves in (4, 16, 64))
-    print(f"{label} | {errors} | {spectral} | {ratios} | {noisy['mae'].mean():.4f}", flush=True)
+def baselines(runs: Path, paper: Columns, *held_out: Columns) -> None:
+    few = Baselines(paper, *held_out)
+    every = training.with_mirrors(cases.snapshots(cases.shipped_training(), runs).arrays)
+    many = Baselines(every, *held_out)
+    print("model |", " | ".join(LAYOUTS))
+    print("linear |", " | ".join(f"{few.linear(layout):.4f}" for layout in LAYOUTS), flush=True)
+    for name, kind, data in (("MLP", MLP, few), ("POD", POD, few), ("POD, all cases", POD, many)):
+        noise = min(NOISES, key=lambda n, kind=kind: few.perceptron(kind, n, "random 16")[0])
+        errors = (f"{data.perceptron(kind, noise, layout)[1]:.4f}" for layout in LAYOUTS)
+        print(f"{name}, noise {noise:g} |", " | ".join(errors), flush=True)
 
 
-def baselines(label: str, taught: Columns, validation: Columns, test: Columns) -> None:
-    """Tuned on the validation cases: the perceptrons with 16 sensors, the linear by layout."""
-    subject, prior = training.subject_of(taught), training.fit_prior(taught)
-    linear = [LinearReconstructor(subject, prior.with_nugget(share)) for share in NUGGETS]
-    best = {n: min(linear, key=lambda model, n=n: error(model, validation, n)) for n in LAYOUTS}
-    report(f"linear, {label}", dict(best), test)
-
-    def fitted(sizes: Perceptron, layout: str) -> tuple[float, Baseline]:
-        model = Baseline(subject, prior, LAYOUTS[layout], sizes)
-        return model.fit(flat(taught), flat(validation), training.chances(taught)), model
-
-    for name, kind in (("POD", POD), ("MLP", MLP)):
-        tried = [
-            replace(kind, noise=n, steps=replace(BASELINE_STEPS, weight_decay=d)) for n, d in TUNING
-        ]
-        _, winner = min((fitted(sizes, "random 16") for sizes in tried), key=lambda pair: pair[0])
-        models = {n: winner if n == "random 16" else fitted(winner.sizes, n)[1] for n in LAYOUTS}
-        report(f"{name}, {label}, noise {winner.sizes.noise:g}", dict(models), test)
-
-
-def variants(taught: Columns, validation: Columns, test: Columns, weights: Path | None) -> None:
-    """The paper's two stages and sensor encoder, with a slimmer autoencoder, for any layout."""
-    prior, features = training.fit_prior(taught), inception(weights)
+def variants(runs: Path, *data: Columns) -> None:
+    """The paper's two stages for its 32 random sensors, on every fourth cell each way."""
+    cells = (slice(None), slice(2, None, 4), slice(2, None, 4))
+    taught, validation, test = (d["speed_field"][cells].reshape(len(d["time"]), -1) for d in data)
+    domain = Domain({n: c[2::4] for n, c in DOMAIN.coordinates.items()}, DOMAIN.mask[cells[1:]])
+    subject = replace(training.subject_of(data[0]), domain=domain, shape=domain.mask.shape)
+    found = domain.stencil(paper_layouts()["random 32"])
+    layout = found.entries[np.arange(32), found.weights.argmax(axis=1)]
+    sites, prior = domain.stencil(domain.points[None, layout]), decompose(taught, 64)
+    features = torch.nn.Sequential(
+        torch.nn.Upsample(scale_factor=2.4, mode="bilinear"), inception()
+    )
+    print("variant | error | FVU | spectral bias")
     for name in ("Std", "F", "P", "FP"):
-        design = Design(Attention(), replace(SLIM, frequencies=4 * ("F" in name)), (4, 3, 64))
-        plan = replace(PLAN, perceptual_weight=2**-15 * ("P" in name))
-        model = training.train(design, plan, prior, taught, validation, features=features)
-        report(f"FLRNet-{name}", dict.fromkeys(LAYOUTS, model), test)
+        codec = Autoencoder((32, 48), patch=2, frequencies=4 * ("F" in name), frequency_scale=4)
+        design, steps = Design(Attention(64, dropout=0), codec, (1, 1, 32)), Steps(400, 16, 3e-3)
+        plan = Plan(steps, steps, readings=Readings((32, 32), noisy_share=1e-9), perceptual_rows=1)
+        plan = replace(plan, perceptual_weight=2**-15 * ("P" in name))
+        network = new_network(domain, prior, design, "auto")
+        parts = Examples(taught, sites), Examples(validation, sites)
+        train_flrnet(network, prior.mean, *parts, plan, features=features)
+        model = NeuralReconstructor(subject, prior, design, weights_of(network))
+        errors = measure(model, test, [layout])
+        shown = (f"{errors[key].mean():.4f}" for key in ("mae", "fvu", "spectral_bias"))
+        print(f"{name} |", " | ".join(shown), flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["baselines", "variants"])
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--inception", type=Path, help="its weights; default: from Hugging Face")
     options = parser.parse_args()
-    paper, *held_out = (
+    data = [
         cases.snapshots(numbers, options.work / "runs", cases.PAPER_STRIDE).arrays
         for numbers in (cases.PAPER_TRAINING, cases.VALIDATION, cases.TEST)
-    )
-    print("model |", " | ".join(LAYOUTS), "| FVU | bias | energy at 4, 16, 64 waves | 20 % noise")
-    if "baselines" in options.parts:
-        baselines("the paper's cases", paper, *held_out)
-        every = cases.snapshots(cases.shipped_training(), options.work / "runs").arrays
-        baselines("all cases", training.with_mirrors(every), *held_out)
-    if "variants" in options.parts:
-        variants(paper, *held_out, options.inception)
+    ]
+    for part in options.parts:
+        {"baselines": baselines, "variants": variants}[part](options.work / "runs", *data)

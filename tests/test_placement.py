@@ -81,6 +81,9 @@ def test_costs_give_a_front_from_the_best_layout_to_the_cheapest():
         ({"spacing": 0.9}, "room for only"),
         ({"spaceing": 0.1}, "Did you mean 'spacing'"),
         ({"noise": "1 K"}, "no unit"),
+        ({"target_error": -1}, "cannot be negative"),
+        ({"installed": [{"x": 1, "y": 0.4, "name": "TT (in)"}]}, "could not head a column"),
+        ({"method": "flrnet"}, "needs 100 snapshots"),
         ({"method": "pod"}, "Unknown method"),
     ],
 )
@@ -93,6 +96,7 @@ def test_impossible_rules_are_named(options, message):
     ("arrays", "message"),
     [
         ({"f": smooth(5)}, "too few snapshots: 5"),
+        ({"f": smooth(20) * (np.arange(20) < 2)[:, None, None]}, "changes only in a few"),
         ({"g": smooth(20)}, "Unknown field 'f'.*g"),
         ({"f": np.ones((20, 6, 12))}, "same in every snapshot"),
         ({"f": smooth(20) * 1j}, "expected real"),
@@ -133,6 +137,36 @@ def test_the_stated_error_and_intervals_hold_on_fresh_noisy_snapshots():
     error = np.nanmean(np.abs((low + high) / 2 - fresh))
     assert best["test"]["mean_error"] == pytest.approx(error, rel=0.1)
     json.dumps(result.data, allow_nan=False)
+
+
+@pytest.fixture(scope="module")
+def wave():
+    """Four sensors on a travelling wave, placed for exact readings, and fresh snapshots."""
+    x, phase = np.linspace(0, 1, 40), np.random.default_rng(0).uniform(0, 7, (550, 1))
+    fields = np.exp(np.cos(6 * x - phase))
+    result = sf.place({"f": fields[:150], "x": x}, "f", np.int64(4))
+    chosen = [sensor["index"] for sensor in result["placement"]["recommended"]["sensors"]]
+    return result.model, x[chosen, None], fields[150:, chosen], fields[150:]
+
+
+@pytest.mark.parametrize(("dead", "noise"), [(0, 0), (0, 0.01), (0, 0.1), (2, 0), (3, 0), (4, 0)])
+def test_the_kernels_intervals_hold_with_other_noise_and_dead_sensors(wave, dead, noise):
+    model, positions, readings, truth = wave
+    readings = np.where(
+        np.arange(4) < dead, np.nan, np.random.default_rng(1).normal(readings, noise)
+    )
+    x = {"positions": positions, "readings": readings, "noise": noise}
+    low, high = model.interval(x, ["f"])["f"]
+    assert model.method == "kernel" and ((low <= truth) & (truth <= high)).mean() > 0.85
+    assert (high - low).mean() < 2 * np.ptp(truth)
+
+
+def test_a_large_offset_moves_no_region_and_its_rounding_is_in_the_intervals():
+    arrays = {"f": 1e5 + 0.01 * smooth(40), "x": 5e6 + X, "y": Y}
+    result = sf.place(arrays, "f", 30, method="linear", forbidden=[{"x": [5e6, 5e6 + 0.25]}])
+    best = result["placement"]["recommended"]
+    assert 0.25 < min(sensor["x"] for sensor in best["sensors"]) - 5e6 < 0.45
+    assert best["test"]["coverage"] > 0.9 and "seven digits" in repr(result)
 
 
 def qr_error(training, test, count):

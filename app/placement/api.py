@@ -15,6 +15,7 @@ from sensorforge.app.placement.result import PlacementResult
 from sensorforge.app.placement.sensor_table import read_sensors
 from sensorforge.app.placement.snapshots import read_snapshots, snapshots_from
 from sensorforge.app.sections import plain_errors
+from sensorforge.errors import InputError
 from sensorforge.files import require_writable
 
 
@@ -39,14 +40,24 @@ def place(
         time_limit: Seconds, after which the best result so far is returned.
         rules: The keys of a study's `[placement]`. `installed` may also be a table's path.
     """
-    names, table = [field] if isinstance(field, str) else list(field), rules.get("installed")
+    names, table = (
+        field.split(",") if isinstance(field, str) else list(field),
+        rules.get("installed"),
+    )
+    if not (names and isinstance(data, Mapping | str | os.PathLike)) or seed < 0:
+        raise InputError("Expected a file or a dict of arrays, a field's name, and a seed from 0.")
     later: dict[str, Any] = {"installed": []} if isinstance(table, str | os.PathLike) else {}
     with plain_errors(Placement):
         options = Placement.model_validate(rules | {"sensors": sensors} | later)
     if out is not None:
         require_writable(Path(out))
     if isinstance(data, Mapping):
-        arrays = {name: np.ma.filled(values, np.nan) for name, values in data.items()}
+        arrays = {
+            name: np.ma.filled(np.ma.asarray(v, float), np.nan)
+            if np.ma.is_masked(v)
+            else np.asarray(v)
+            for name, v in data.items()
+        }
         snapshots = snapshots_from(hdf5.Contents(arrays), names)
     else:
         snapshots = read_snapshots(Path(data), names)

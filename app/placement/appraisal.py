@@ -37,14 +37,16 @@ def gather(model: Reconstructor, x: Columns, fields: Array) -> Array:
 
 
 def layout_evidence(model: Reconstructor, fields: Array, rules: Rules, layout: Array) -> Array:
-    """Evidence from one layout: whole, and for some snapshots with a third or all of it dead."""
+    """Evidence from one layout: as it is, and for some snapshots with sensors dead or noisier."""
     x = judge(model, fields).sensed(layout_inputs(rules, layout))
-    samples, rng = [gather(model, x, fields)], np.random.default_rng(0)
-    for share in (0.15, 0.4):
-        rows = thinned(np.arange(len(fields)), len(fields) // 6 + 1)
-        dead = rng.permutation(len(layout)) < np.ceil(share * len(layout))
-        faulty = take(x, rows) | {"readings": np.where(dead, np.nan, x["readings"][rows])}
-        samples.append(gather(model, faulty, fields[rows]))
+    samples, rng = [gather(model, x, fields)], np.random.default_rng(len(fields))
+    spread = np.sqrt(model.prior.energy.sum()) * model.subject.scales.min()
+    for lost, noise in ((0.15, 0), (0.5, 0), (0.85, 0), (0, 0.02), (0, 0.3)):
+        rows = np.sort(rng.permutation(len(fields))[: len(fields) // 8 + 1])
+        dead = rng.permutation(len(layout)) < min(np.ceil(lost * len(layout)), len(layout) - 1)
+        readings = np.where(dead, np.nan, rng.normal(x["readings"][rows], noise * spread))
+        faulty = {"readings": readings, "noise": np.hypot(x["noise"], noise * spread)}
+        samples.append(gather(model, take(x, rows) | faulty, fields[rows]))
     return np.concatenate(samples)
 
 

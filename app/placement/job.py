@@ -9,7 +9,6 @@ import numpy as np
 
 from sensorforge.app.placement.appraisal import appraise, layout_evidence
 from sensorforge.app.placement.options import Placement
-from sensorforge.app.placement.quantities import quantity_in
 from sensorforge.app.placement.result import PlacementResult, describe_layout
 from sensorforge.app.placement.rules import Rules, make_rules
 from sensorforge.app.placement.search import Search, score
@@ -28,6 +27,7 @@ from sensorforge.errors import InputError, unknown_name
 from sensorforge.surrogates.reconstruction.base import Reconstructor
 from sensorforge.surrogates.reconstruction.calibration import fit_widths
 from sensorforge.surrogates.reconstruction.kernel import MAX_STORED
+from sensorforge.surrogates.reconstruction.subject import Subject
 
 METHODS = ("auto", "linear", "kernel", "flrnet")
 MARGIN = 0.97  # a method must err this much less than a simpler one to be preferred
@@ -66,9 +66,9 @@ def place_sensors(
     clock, count = _Clock(time.monotonic(), time_limit or math.inf), options.sensors[0]
     rules, fields = make_rules(options, snapshots.subject), snapshots.fields
     subject, split = replace(snapshots.subject, noise=rules.noise), Split.of(len(fields))
-    target = options.target_error and quantity_in(
-        options.target_error, subject.unit, difference=True
-    )
+    notes = [*snapshots.notes, *_precision_notes(subject)]
+    if method == "flrnet" and len(fields) < FLRNET_LEAST:
+        raise InputError(f"FLRNet needs {FLRNET_LEAST} snapshots or more; got {len(fields)}.")
 
     validation = Validation(subject, fields, rules, split, count)
     tuned = {"linear": validation.tune(Settings(), clock.at(0.2))}
@@ -125,16 +125,33 @@ def place_sensors(
         | {"test": figures},
         "method": model.method,
         "methods": errors,
+        "forced": method != "auto",
         "not_tried": skipped,
         "settings": asdict(settings),
         "refitted": refitted,
         "curve": curve,
-        "target_error": target,
+        "target_error": rules.target_error,
         "snapshots": len(fields),
-        "notes": snapshots.notes,
+        "notes": notes,
     }
+    model.facts["errors"] = {subject.name: figures}
     record = {"seed": seed, "options": options.model_dump(exclude_none=True)}
     return PlacementResult(subject.name, found, record, model, snapshots.storage, rules, example)
+
+
+def _precision_notes(subject: Subject) -> list[str]:
+    """Fields are rebuilt in float32."""
+    size, swing = np.abs(subject.ranges).max(axis=1), np.ptp(subject.ranges, axis=1)
+    if size.max() > 1e15:
+        raise InputError(
+            f"'{subject.name}' reaches {size.max():.3g}; the limit is 1e15. Rescale it."
+        )
+    if ((swing > 0) & (swing < 1e-4 * size)).any():
+        return [
+            "The field varies little beside its level, and results keep only seven digits. "
+            "Subtract a reference value from the snapshots and the readings."
+        ]
+    return []
 
 
 def _pick(layouts: list[Array], rules: Rules, linear: Reconstructor) -> Array:

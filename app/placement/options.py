@@ -37,7 +37,7 @@ class Installed(Place):
 class Placement(Section):
     sensors: Annotated[
         list[Annotated[int, Field(ge=1, le=MAX_SENSORS)]],
-        BeforeValidator(lambda value: [value] if isinstance(value, int) else value),
+        BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
         Field(min_length=1, max_length=64),
     ]
     """The count, or several to compare. Installed sensors are included."""

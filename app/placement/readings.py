@@ -26,7 +26,7 @@ from sensorforge.surrogates.reconstruction.base import Reconstructor
 from sensorforge.units import recased
 
 TIME_COLUMNS = ("time", "t", "timestamp", "date", "datetime")
-NO_READING = ("nan", "na", "n/a", "#n/a", "null", "none", "-")
+NO_READING = ("nan", "na", "n/a", "#n/a", "null", "none")
 MAX_OUTPUT_BYTES = 200e9
 
 
@@ -45,8 +45,10 @@ def reconstruct_table(
     if not isinstance(model, Reconstructor) or "storage" not in model.facts:
         raise InputError(f"{folder} was not written by a placement.")
     is_flat = target.suffix.lower() in (".csv", *VTK)
-    if target.resolve() == source.resolve():
-        raise InputError(f"--out would replace the readings {source}. Choose another name.")
+    if target.resolve() in (source.resolve(), (folder / SENSORS).resolve()) or target.is_dir():
+        raise InputError(f"--out would replace {target}. Choose another name.")
+    if not is_flat and target.suffix.lower() not in (".h5", ".hdf5"):
+        raise InputError(f"--out must end in .h5, .csv or {' or '.join(VTK)}; got {target}.")
     if (
         target.exists()
         and not is_flat
@@ -83,8 +85,8 @@ def reconstruct_table(
             for slot, name in enumerate(names):
                 reason = reason.replace(f"sensor {slot} at", f"{name} at")
             raise EnvelopeError(
-                f"line {table.lines[row]}: {reason}. Empty a faulty reading, or pass "
-                "--outside mask or --outside extrapolate."
+                f"line {table.lines[row]}: {reason}. "
+                "To go on, pass --outside mask or --outside extrapolate."
             )
         if (size := 8 * count * len(domain.known)) > MAX_OUTPUT_BYTES:
             raise InputError(

@@ -100,12 +100,16 @@ class PlacementResult(Outcome):
             lines.append(f"Without the most needed sensor the error is {amount(test['one_lost'])}.")
         if methods := found.get("methods"):
             scores = ", ".join(f"{name} {amount(error)}" for name, error in methods.items())
-            verb = "won" if "asked" not in found["not_tried"] else "was used"
+            verb = "was asked for" if found["forced"] else "won"
             lines.append(
                 f"{METHOD_NAMES[found['method']]} {verb}. "
                 f"Root mean square errors in validation: {scores}."
             )
-            if found["not_tried"] and verb == "won":
+            if methods[found["method"]] > 3 * test["rms_error"]:
+                lines.insert(
+                    1, "The test snapshots were easier than others: expect the error in validation."
+                )
+            if found["not_tried"] and not found["forced"]:
                 lines.append(f"FLRNet was not tried: {found['not_tried']}.")
         if (target := found["target_error"]) and (curve := found.get("curve")):
             enough = [point["count"] for point in curve if point["mean_error"] <= target]
@@ -132,4 +136,5 @@ class PlacementResult(Outcome):
             for name, text in texts.items():
                 pending.enter_context(atomic(folder / name)).write_text(text, encoding="utf-8")
             write_table(pending.enter_context(atomic(folder / SENSORS)), keys, cells)
-            stored.save(pending.enter_context(atomic(folder / RECONSTRUCTOR)))
+            # Only a bundled model is rounded so that it compresses.
+            stored.save(pending.enter_context(atomic(folder / RECONSTRUCTOR)), "study" in self.data)

@@ -7,6 +7,7 @@ import numpy as np
 
 from sensorforge.app.placement.options import Installed, Placement, Region
 from sensorforge.app.placement.quantities import quantity_in
+from sensorforge.app.tables import column_name
 from sensorforge.arrays import Array
 from sensorforge.domain import Domain
 from sensorforge.errors import InputError, located, unknown_name
@@ -21,6 +22,7 @@ class Rules:
     sites: Sites
     noise: float
     any_one_lost: bool
+    target_error: float | None
     names: list[str | None]  # of the installed sensors
 
     @property
@@ -65,6 +67,13 @@ def make_rules(options: Placement, subject: Subject) -> Rules:
             if (entry := _installed(sensor, domain)) in installed:
                 raise InputError("is in the same cell as an earlier one.")
             installed.append(entry)
+    names = [sensor.name for sensor in options.installed if sensor.name]
+    for name in names:
+        if set(name) & set("()[]") or list(map(column_name, names)).count(column_name(name)) > 1:
+            raise InputError(
+                f"The name '{name}' could not head a column of readings: brackets there hold the "
+                "unit, and names must differ by more than letter case."
+            )
     if min(options.sensors) < len(installed):
         raise InputError(
             f"sensors = {min(options.sensors)} counts the installed ones too, "
@@ -79,7 +88,10 @@ def make_rules(options: Placement, subject: Subject) -> Rules:
     sites = Sites(
         domain.points, domain.components, allowed, cost, np.array(installed, int), spacing
     )
-    return Rules(sites, noise, options.any_one_lost, [sensor.name for sensor in options.installed])
+    target = options.target_error and _size("target_error", options.target_error, subject.unit)
+    return Rules(
+        sites, noise, options.any_one_lost, target, [sensor.name for sensor in options.installed]
+    )
 
 
 def noise_level(value: object, subject: Subject) -> float:
@@ -130,7 +142,7 @@ def _inside(region: Region, domain: Domain) -> Array:
             raise InputError(f"expected {name} = [low, high]; got {bounds!r}.")
         low, high = sorted(quantity_in(bound, domain.unit) for bound in bounds)
         along = domain.points[:, domain.names.index(name)]
-        slack = 1e-6 * np.abs(along).max()  # a float32 coordinate on the bound is inside
+        slack = 1e-5 * np.ptp(along)  # a float32 coordinate on the bound is inside
         inside &= (along >= low - slack) & (along <= high + slack)
     if region.centre is not None:
         if len(region.centre) != len(domain.names):

@@ -42,7 +42,7 @@ class Search:
             noises: Further noise levels to seed from. Each favours other places.
         """
         guide, sites, rules = self.guide, self.sites, self.rules
-        thrifts = (0.0, 1.0, 4.0) if np.ptp(sites.cost[sites.allowed]) else (0.0,)
+        thrifts = (0.0, 1.0, 4.0) if sites.priced else (0.0,)
         starts = [(rules.noise, thrift) for thrift in thrifts] + [(n, 0.0) for n in noises]
         found = [
             exchange(guide, sites, greedy(guide, sites, count, *start), *start, deadline=deadline)

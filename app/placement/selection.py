@@ -15,6 +15,7 @@ import numpy as np
 from sensorforge.app.placement.rules import Rules
 from sensorforge.app.placement.search import score
 from sensorforge.arrays import Array
+from sensorforge.errors import InputError
 from sensorforge.optimize.placement.greedy import exchange, greedy
 from sensorforge.optimize.placement.scoring import LayoutModel
 from sensorforge.surrogates.reconstruction.base import Reconstructor
@@ -65,9 +66,14 @@ class Learner:
     """Builds the linear and kernel reconstructors of one set of snapshots."""
 
     def __init__(self, subject: Subject, fields: Array, rows: Array, sensors: int) -> None:
-        self.subject, self.rank = subject, max(192, 2 * sensors)
+        self.subject, self.sensors, self.rank = subject, sensors, max(192, 2 * sensors)
         self.rank = min(self.rank, max(200_000_000 // fields.shape[1], 32))  # 1.6 GB of modes
         learnt = fields[thinned(rows, MOST_LEARNT)]
+        if not np.nanmax(np.ptp(learnt, axis=0)) > 0:
+            raise InputError(
+                f"'{subject.name}' changes only in a few neighbouring snapshots, so what is learnt "
+                "from those cannot be checked on others. Leave out the steady ones."
+            )
         self.prior = decompose(learnt, self.rank, subject.scale)
         self.stored = self.prior.coefficients(learnt, subject.scale)
         self._blended = cache(lambda share: blend(self.prior, share, self.rank, subject.scale))
@@ -78,7 +84,9 @@ class Learner:
         prior = prior.with_nugget(settings.nugget, subject.scale)
         if is_linear:
             return LinearReconstructor(subject, prior)
-        return KernelReconstructor(subject, prior, self.stored, settings.length, settings.ridge)
+        return KernelReconstructor(
+            subject, prior, self.stored, settings.length, settings.ridge, self.sensors
+        )
 
 
 def judge(model: Reconstructor, fields: Array) -> LayoutModel:

@@ -7,7 +7,6 @@ import numpy as np
 from sensorforge.app import catalog
 from sensorforge.app.placement.appraisal import appraise
 from sensorforge.app.placement.options import Placement
-from sensorforge.app.placement.quantities import quantity_in
 from sensorforge.app.placement.result import PlacementResult, describe_layout
 from sensorforge.app.placement.rules import make_rules
 from sensorforge.app.placement.search import Search, best_of, score
@@ -45,9 +44,10 @@ def run_placement(
             f"{model.name} serves {model.least_sensors} to {model.most_live} sensors; got {counts}."
         )
     rules = make_rules(options, subject)
-    target = options.target_error and quantity_in(
-        options.target_error, subject.unit, difference=True
-    )
+    target = rules.target_error
+    if rules.noise > model.most_noise:
+        most = with_unit(model.most_noise, subject.unit)
+        raise InputError(f"{model.name} serves noise up to {most}; got {options.noise}.")
     storage = storage_of(model)
     validation, test = (_held_out(model, part) for part in ("validation", "test"))
     search, scorer = (

@@ -32,7 +32,7 @@ def evolve(
     from pymoo.algorithms.soo.nonconvex.ga import GA
     from pymoo.core.problem import Problem
 
-    fixed, priced = len(sites.installed), np.ptp(sites.cost[sites.allowed]) > 0
+    fixed, priced = len(sites.installed), sites.priced
 
     def whole(genes: Array) -> Array:
         return np.hstack([np.broadcast_to(sites.installed, (len(genes), fixed)), genes])

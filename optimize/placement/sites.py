@@ -27,6 +27,11 @@ class Sites:
     installed: Array = field(default_factory=lambda: np.zeros(0, int))
     spacing: float = 0.0
 
+    @property
+    def priced(self) -> bool:
+        """Whether the allowed sites differ in cost."""
+        return len(np.unique(self.cost[self.allowed])) > 1
+
     def inputs(self, layouts: Array, noise: float) -> Columns:
         """A guide's inputs for (n, k) layouts. It reads only which sensors are live."""
         x = {"positions": self.points[layouts], "readings": np.where(layouts < 0, np.nan, 0.0)}

@@ -4,6 +4,7 @@ The two that change with time are in forms that are exact at the start and at st
 whatever a network makes of them.
 """
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,7 @@ from sensorforge.physics.rtd.probe import Probe
 if TYPE_CHECKING:
     from sensorforge.physics.rtd.solver import Conduction
 
-FRACTIONS = {"tau63": 1 - 1 / np.e, "t50": 0.5, "t90": 0.9}
+FRACTIONS = {"tau63": 1 - 1 / math.e, "t50": 0.5, "t90": 0.9}
 COUNT = len(FRACTIONS) + 4
 STEM, RESISTANCE, STEP_LAG, HEATING_LAG = range(len(FRACTIONS), COUNT)
 

@@ -130,7 +130,13 @@ class Reconstructor(Model):
             found[self.field] = (departures + mean).reshape(-1, *self.subject.shape)
             if error is not None:
                 std = widen(error, found["live_sensors"], self.subject, self.widths)
-                found[self.std] = (std + 0 * mean).reshape(-1, *self.subject.shape)
+                # Most of the calibration is at the usual noise, so beyond it, it may only widen.
+                if (noisier := sensors.noise > self.subject.noise).any():
+                    std = np.maximum(std, error * noisier[:, None])
+                if (blind := found["live_sensors"] == 0).any():
+                    std = np.where(blind[:, None], np.sqrt(self.prior.variance), std)
+                std = np.maximum(std, np.abs(np.spacing(mean)) / 2)  # the field is float32
+                found[self.std] = std.reshape(-1, *self.subject.shape)
         return found
 
     def _extras(self, sensors: Sensors, outputs: list[str]) -> Columns:

@@ -4,39 +4,54 @@ A Gaussian process on the residual. It needs no training for a layout, so it ser
 and far from every stored snapshot it falls back to the linear estimate.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.linalg import cho_solve, cholesky
+from scipy.linalg.lapack import dtrtri
 from scipy.spatial.distance import cdist
 
 from sensorforge.arrays import Array, Columns
+from sensorforge.surrogates.reconstruction.base import MAX_SENSORS
 from sensorforge.surrogates.reconstruction.linear import LinearReconstructor, Posterior
 from sensorforge.surrogates.reconstruction.prior import Prior
 from sensorforge.surrogates.reconstruction.subject import Sensors, Subject
 
 MAX_STORED = 1000  # the cost of each distinct set of live sensors grows as its cube
+NEIGHBOURS = 12
 
 
 class KernelReconstructor(LinearReconstructor):
-    """Args:
-    stored: (snapshots, r) coefficients of the prior's modes.
-    length: Of the kernel, relative to the spread of the linear estimates.
-    ridge: The share of a stored residual that is taken for noise.
+    """Its error bars are its errors on nearby stored snapshots, each left out in turn.
+
+    Args:
+        stored: (snapshots, r) coefficients of the prior's modes.
+        length: Of the kernel, relative to the spread of the linear estimates.
+        ridge: The share of a stored residual that is taken for noise.
+        tuned_for: The sensor count that suits these two. With fewer live, or with more noise than
+            the subject's, like readings may come from unlike fields, and the ridge rises to suit.
     """
 
     method = "kernel"
 
     def __init__(
-        self, subject: Subject, prior: Prior, stored: Array, length: float, ridge: float
+        self,
+        subject: Subject,
+        prior: Prior,
+        stored: Array,
+        length: float,
+        ridge: float,
+        tuned_for: int = MAX_SENSORS,
     ) -> None:
         super().__init__(subject, prior)
         kept = np.random.default_rng(0).permutation(len(stored))[:MAX_STORED]
         self.stored = stored if len(stored) <= MAX_STORED else stored[np.sort(kept)]
-        self.length, self.ridge = length, ridge
+        self.length, self.ridge, self.tuned_for = length, ridge, tuned_for
 
     def state(self) -> tuple[dict[str, Any], Columns]:
-        return {"length": self.length, "ridge": self.ridge}, {"stored": self.stored}
+        settings = {"length": self.length, "ridge": self.ridge, "tuned_for": self.tuned_for}
+        return settings, {"stored": self.stored}
 
     @classmethod
     def restore(
@@ -47,7 +62,7 @@ class KernelReconstructor(LinearReconstructor):
     def estimate(self, sensors: Sensors, with_error: bool) -> tuple[Array, Array | None]:
         posterior = self.posterior(sensors)
         coefficients = posterior.coefficients(sensors.readings)
-        novelty = np.ones(len(coefficients))
+        left = np.ones(len(coefficients))
         for group, row in enumerate(posterior.first):
             if sensors.live[row].any():
                 rows = posterior.group == group
@@ -55,18 +70,20 @@ class KernelReconstructor(LinearReconstructor):
                 alone = Posterior(
                     *(np.zeros(1, int),) * 2, posterior.whiten[own], posterior.directions[own]
                 )
-                correction, novelty[rows] = self._correct(sensors, row, alone, coefficients[rows])
+                correction, left[rows] = self._correct(
+                    sensors, row, alone, coefficients[rows], with_error
+                )
                 coefficients[rows] += correction
         if not with_error:
             return self.synthesise(coefficients), None
         unresolved = self.unresolved(posterior).astype(np.float32)[posterior.group]
-        variance = unresolved * novelty[:, None].astype(np.float32) + self.prior.leftover
+        variance = unresolved * left[:, None].astype(np.float32) + self.prior.leftover
         return self.synthesise(coefficients), np.sqrt(variance, dtype=np.float32)
 
     def _correct(
-        self, sensors: Sensors, row: int, layout: Posterior, estimates: Array
-    ) -> tuple[Array, Array]:
-        """For rows with one layout: the change to their coefficients, and the variance left."""
+        self, sensors: Sensors, row: int, layout: Posterior, estimates: Array, with_error: bool
+    ) -> tuple[Array, Array | float]:
+        """For rows with one layout: their correction, and the share of the linear error left."""
         rows = np.array([row])
         readings = self.stored @ sensors.gather(self.prior.modes, rows)[0].T
         scatter = np.sqrt(sensors.gather(self.prior.leftover, rows) + sensors.noise[row] ** 2)
@@ -87,12 +104,40 @@ class KernelReconstructor(LinearReconstructor):
             distance = np.sqrt(5) * cdist(others, points) / reach  # Matérn 5/2
             return np.asarray((1 + distance + distance**2 / 3) * np.exp(-distance))
 
-        gram = kernel(points)
-        gram[np.diag_indices_from(gram)] += self.ridge
-        factor, similar = (
-            cho_factor(gram, lower=True, check_finite=False),
-            kernel(estimates @ basis),
-        )
-        explained = np.square(solve_triangular(factor[0], similar.T, lower=True)).sum(axis=0)
-        correction = similar @ cho_solve(factor, self.stored - known, check_finite=False)
-        return correction, (1 - explained).clip(0) + self.ridge
+        gram, similar = kernel(points), kernel(estimates @ basis)
+        fit = _Fit(gram, self.ridge, (self.stored - known) * metric)
+        if sensors.live[row].sum() < self.tuned_for or sensors.noise[row] > self.subject.noise:
+            ridges = (ridge for ridge in (1e-4, 3e-3, 0.1, 3) if ridge > self.ridge)
+            others = (_Fit(gram, ridge, fit.residuals) for ridge in ridges)
+            fit = min((fit, *others), key=lambda one: one.left_out.mean())
+        correction = similar @ fit.weights / metric
+        if not with_error:
+            return correction, 1.0
+        near = np.argsort(-similar, axis=1)[:, :NEIGHBOURS]
+        # Further from the stored snapshots than they are from each other, the error grows.
+        doubt = 1 + fit.ridge - np.square(similar @ fit.whiten.T).sum(axis=1)
+        novelty = (doubt / (1 / fit.precision[near]).mean(axis=1)).clip(1)
+        linear = np.square(fit.residuals).sum(axis=1).mean() + 1e-300
+        return correction, (novelty * fit.left_out[near].mean(axis=1) / linear).clip(0, 2)
+
+
+class _Fit:
+    """Kernel ridge regression of (snapshots, r) residuals."""
+
+    def __init__(self, gram: Array, ridge: float, residuals: Array) -> None:
+        self.ridge, self.residuals = ridge, residuals
+        self.factor = cholesky(gram + ridge * np.eye(len(gram)), lower=True, check_finite=False)
+        self.weights = cho_solve((self.factor, True), residuals, check_finite=False)
+
+    @cached_property
+    def whiten(self) -> Array:
+        return np.asarray(dtrtri(self.factor, lower=True)[0])
+
+    @cached_property
+    def precision(self) -> Array:
+        return np.asarray(np.square(self.whiten).sum(axis=0))
+
+    @cached_property
+    def left_out(self) -> Array:
+        """Each snapshot's mean square error when it is predicted from the others."""
+        return np.asarray(np.square(self.weights).sum(axis=1) / self.precision**2)

@@ -88,10 +88,7 @@ class NeuralReconstructor(Reconstructor):
         from sensorforge.surrogates.flrnet.inference import reconstruct
 
         departures, error = reconstruct(self._network(), sensors, with_error, self._gains)
-        if (blind := ~sensors.live.any(axis=1)).any():
-            departures[blind] = 0
-            if error is not None:
-                error[blind] = np.sqrt(self.prior.variance)
+        departures[~sensors.live.any(axis=1)] = 0
         return departures, error
 
     def _realizations(self, count: int, seed: int) -> list[Model]:
