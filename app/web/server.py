@@ -1,5 +1,6 @@
 """Start the app's server: on this machine only, silent, and with nothing from the network."""
 
+import gc
 import os
 import socket
 import sys
@@ -25,6 +26,7 @@ from sensorforge.errors import InputError
 
 ADDRESS = "127.0.0.1"
 HOSTS = [ADDRESS, "localhost"]
+SWITCH_SECONDS = 0.0005  # how long a job may keep a request waiting, at each change of thread
 POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'none'"
 SETTINGS = {
     "server.address": ADDRESS,
@@ -76,12 +78,13 @@ class Local:
 def serve(port: int) -> None:
     """Run until interrupted."""
     _require_free(port)
+    sys.setswitchinterval(SWITCH_SECONDS)
     hdf5.MAX_BYTES = limits.UNPACKED_BYTES
     url = f"http://{ADDRESS}:{port}"
 
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
-        threading.Thread(target=warming.first_page, daemon=True).start()
+        threading.Thread(target=_warm, daemon=True).start()
         print(f"sensorforge is at {url}. Press Ctrl+C to stop.", flush=True)
         if sys.stdout.isatty() and (sys.platform != "linux" or "DISPLAY" in os.environ):
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
@@ -92,6 +95,16 @@ def serve(port: int) -> None:
     routes = [Route("/plotly.min.js", lambda _: FileResponse(script))]
     app = st.App(main, lifespan=lifespan, routes=routes, middleware=[Middleware(Local)])
     app.run(config=SETTINGS | {"server.port": port})
+
+
+def _warm() -> None:
+    """Imports make many objects and no garbage, so the collector need never look at them."""
+    gc.disable()
+    try:
+        warming.first_page()
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 def _require_free(port: int) -> None:
