@@ -29,7 +29,7 @@ def axis(title: str, log: bool = False, **more: Any) -> dict[str, Any]:
         "automargin": True,
         "exponentformat": "power",
         "minexponent": 5,
-        **({"type": "log", "minorloglabels": "complete", "nticks": 6} if log else {}),
+        **({"type": "log", "tickformat": "~g", "nticks": 6} if log else {}),
         **more,
     }
 

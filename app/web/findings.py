@@ -14,7 +14,7 @@ from sensorforge.app.web.benches import Bench, Run
 from sensorforge.app.web.components import Figure
 from sensorforge.app.web.desk import Desk
 
-MOST_PLOTS, MOST_POINTS = 4, 3000
+MOST_PLOTS, MOST_POINTS, MAP_WIDTH = 4, 3000, 1080
 
 
 def outcome(
@@ -47,7 +47,8 @@ def details(run: Run) -> None:
     for name, values in list(run.dropout.items())[:MOST_PLOTS]:
         shown = scales.scale(model.outputs[name].unit, None, float(np.nanmax(values)))
         label = f"dropout spread of {name}"
-        drawn.append(maps.field(model, x, name, values, shown, label=label, colours=maps.MAGMA))
+        style = {"label": label, "colours": maps.MAGMA, "width": MAP_WIDTH}
+        drawn.append(maps.field(model, x, name, values, shown, **style))
     if drawn:
         show.heading("Where the network is unsure")
         show.note(

@@ -16,7 +16,7 @@ from sensorforge.uq.datasheet import expand
 
 Row = dict[str, str]
 NAME, VALUE, TOLERANCE, KIND, SPAN = COLUMNS = "input", "value", "tolerance ±", "stated as", "span"
-LIMITS, UNIFORM = "limits, rectangular", "uniform over the range"
+LIMITS, UNIFORM = "limits, rectangular", "uniform range"
 KINDS: dict[str, tuple[str, dict[str, Any]]] = {
     LIMITS: ("plus_minus", {}),
     "limits, triangular": ("plus_minus", {"dist": "triangular"}),
