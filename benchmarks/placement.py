@@ -57,7 +57,7 @@ def accuracy(data: Path) -> None:
             covered = np.mean(np.abs(misses) <= 1.96 * std[:, domain.known])
             print(
                 f"{file} | {count} | {result.model.method} | {rms(misses):.3g} | {peers[0]:.3g} | "
-                f"{peers[1]:.3g} | {rms(misses) / min(peers):.3g} | "
+                f"{peers[1]:.3g} | {rms(misses) / min(peers):.4g} | "
                 f"{rms(misses) / min(oracles):.3g} | {covered:.1%}"
             )
 

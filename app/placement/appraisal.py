@@ -24,7 +24,7 @@ class Example:
     std: Array
 
 
-def gather(model: Reconstructor, x: Columns, fields: Array) -> Array:
+def gather(model: Reconstructor, x: Columns, fields: Array, usual: bool = True) -> Array:
     """Evidence for `fit_widths`, from inputs whose true (n, m) fields are known."""
     samples = []
     for rows in blocks(len(fields), model.block_rows([model.field])):
@@ -32,7 +32,7 @@ def gather(model: Reconstructor, x: Columns, fields: Array) -> Array:
         departures, error = model.estimate(sensors, with_error=True)
         assert error is not None
         misses = departures + (model.prior.mean - fields[rows])
-        samples.append(evidence(error, misses, sensors.live.sum(axis=1), model.subject))
+        samples.append(evidence(error, misses, sensors.live.sum(axis=1), model.subject, usual))
     return np.concatenate(samples)
 
 
@@ -46,7 +46,7 @@ def layout_evidence(model: Reconstructor, fields: Array, rules: Rules, layout: A
         dead = rng.permutation(len(layout)) < min(np.ceil(lost * len(layout)), len(layout) - 1)
         readings = np.where(dead, np.nan, rng.normal(x["readings"][rows], noise * spread))
         faulty = {"readings": readings, "noise": np.hypot(x["noise"], noise * spread)}
-        samples.append(gather(model, take(x, rows) | faulty, fields[rows]))
+        samples.append(gather(model, take(x, rows) | faulty, fields[rows], usual=False))
     return np.concatenate(samples)
 
 

@@ -27,15 +27,20 @@ def widen(error: Array, live: Array, subject: Subject, widths: Array) -> Array:
     return np.asarray(shape * factor.astype(np.float32))
 
 
-def evidence(error: Array, misses: Array, live: Array, subject: Subject) -> Array:
-    """Samples for `fit_widths`, from an error map and the (n, m) true errors of the same rows."""
+def evidence(
+    error: Array, misses: Array, live: Array, subject: Subject, usual: bool = True
+) -> Array:
+    """Samples for `fit_widths`, from an error map and the (n, m) true errors of the same rows.
+
+    Rows that are not `usual` shape the power law, but leave its level to the others.
+    """
     relative, level = _split(error, subject)
     rng, rows = np.random.default_rng(0), np.arange(len(misses))[:, None]
     cells = rng.choice(np.flatnonzero(subject.domain.known), (len(misses), CELLS))
     excess = relative[rows % len(relative), cells]
     ratio = np.abs(misses[rows, cells]) / (Z95 * excess * level * subject.scale[cells])
     columns = (np.log(ratio.clip(1e-3)), np.log(level), np.log(excess), np.log1p(live)[:, None])
-    return np.stack(np.broadcast_arrays(*columns), axis=-1).reshape(-1, 4)
+    return np.stack(np.broadcast_arrays(*columns, float(usual)), axis=-1).reshape(-1, 5)
 
 
 def fit_widths(samples: Array) -> Array:
@@ -43,7 +48,7 @@ def fit_widths(samples: Array) -> Array:
     from scipy.optimize import minimize
 
     samples = samples[:: len(samples) // 100_000 + 1].astype(float)
-    ratio, features = samples[:, 0], samples[:, 1:]
+    ratio, features, usual = samples[:, 0], samples[:, 1:4], samples[:, 4] > 0
     centred = np.column_stack([np.ones(len(ratio)), features - features.mean(axis=0)])
 
     def loss(weights: Array) -> tuple[float, Array]:
@@ -57,7 +62,7 @@ def fit_widths(samples: Array) -> Array:
     start = [np.quantile(ratio, COVERAGE), 0, 0, 0]
     bounds = [(None, None), (-0.9, 3), (-0.9, 1), (None, None)]  # a larger map stays larger
     slopes = minimize(loss, start, jac=True, bounds=bounds).x[1:]
-    base = np.quantile(ratio - features @ slopes, COVERAGE, method="higher")
+    base = np.quantile((ratio - features @ slopes)[usual], COVERAGE, method="higher")
     spans = [(features[:, i].min(), features[:, i].max()) for i in (0, 2)]
     return np.array([base, *slopes, *spans[0], *spans[1]])
 

@@ -106,7 +106,8 @@ def _from_modes(mean: Array, modes: Array, variance: Array, scale: Array, known:
     energy = np.einsum("mr,mr->r", modes, modes) / known.sum()
     kept = energy >= 1e-13 * energy[0]
     modes = modes[:, kept]
-    leftover = (variance - np.einsum("mr,mr->m", modes, modes)).clip(0)
+    # The modes come from float32, so a smaller difference than this is only their rounding.
+    leftover = (variance - np.einsum("mr,mr->m", modes, modes)).clip(1e-8 * variance)
     floor = float(leftover.sum() / known.sum())
     modes = np.ascontiguousarray(modes * scale[:, None])
     return Prior(
