@@ -89,7 +89,8 @@ def baselines(runs: Path, paper: Columns, *held_out: Columns) -> None:
     print("linear |", " | ".join(f"{few.linear(layout):.4f}" for layout in LAYOUTS), flush=True)
     for name, kind, data in (("MLP", MLP, few), ("POD", POD, few), ("POD, all cases", POD, many)):
         noise = min(NOISES, key=lambda n, kind=kind: few.perceptron(kind, n, "random 16")[0])
-        errors = (f"{data.perceptron(kind, noise, layout)[1]:.4f}" for layout in LAYOUTS)
+        layouts = list(LAYOUTS)[: 3 if data is many else None]
+        errors = (f"{data.perceptron(kind, noise, layout)[1]:.4f}" for layout in layouts)
         print(f"{name}, noise {noise:g} |", " | ".join(errors), flush=True)
 
 
