@@ -81,7 +81,7 @@ def speed(data: Path) -> None:
             field, out = _waves(count, shape), folder / str(count)
             write_data(folder / "waves.h5", hdf5.Contents({"f": field}))
             job = ["place", folder / "waves.h5", "--field", "f", "--sensors", 16, "--out", out]
-            for method in ("auto", "linear"):
+            for method in ("auto", "linear")[count > 1000 :]:  # above that, auto trains FLRNet
                 _command(f"place, {count} x {field[0].size}, {method}", *job, "--method", method)
             names = [f"s{number}" for number in range(1, 17)]
             entries = np.loadtxt(out / "sensors.csv", int, delimiter=",", skiprows=1, usecols=1)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubplotParams
 
 from sensorforge.app import figures
 from sensorforge.app.formatting import heading, percent
@@ -43,7 +43,7 @@ def render_placement(result: "PlacementResult") -> str:
 def _layout(result: "PlacementResult") -> Figure:
     model, found, sites = result.model, result.data["placement"], result.rules.sites
     domain, sensors = model.subject.domain, found["recommended"]["sensors"]
-    figure = Figure((9, 0.9 + 7.6 * _aspect(domain)), layout="constrained")
+    figure = _page(0.9 + 7.4 * _aspect(domain))
     axes, spread = figure.subplots(), np.sqrt(model.prior.variance) + 0 * model.prior.mean
     title = heading(f"standard deviation of {found['field']}", found["units"]["field"])
     _draw(axes, domain, spread, title, cmap="cividis")
@@ -68,8 +68,8 @@ def _example(result: "PlacementResult") -> Figure:
     example, domain = result.example, result.model.subject.domain
     unit, misses = result.data["placement"]["units"]["field"], np.abs(example.made - example.truth)
     columns = 2 if _aspect(domain) > 0.26 else 1
-    height = (0.8 + 6.8 / columns * _aspect(domain)) * 4 / columns
-    figure = Figure((9, height), layout="constrained")
+    height = 0.5 + (0.45 + 6.8 / columns * _aspect(domain)) * 4 / columns
+    figure = _page(height)
     first = slice(None, None, domain.components)
     values = {"vmin": np.nanmin(example.truth[first]), "vmax": np.nanmax(example.truth[first])}
     top = np.nanquantile([misses[first], example.std[first]], 0.998)
@@ -91,7 +91,7 @@ def _curve(found: dict[str, Any]) -> Figure | None:
     designs, best = found.get("designs", []), found["recommended"]
     if len(designs) < 2 and len(found.get("curve", [])) < 2:
         return None
-    figure = Figure((9, 3.2), layout="constrained")
+    figure = _page(3.2)
     axes = figure.subplots()
     along = "cost" if len({d["cost"] - d["count"] for d in designs}) > 1 else "count"
     series = {
@@ -112,6 +112,12 @@ def _curve(found: dict[str, Any]) -> Figure | None:
     axes.grid(alpha=0.25)
     axes.legend()
     return figure
+
+
+def _page(height: float) -> Figure:
+    """A figure with fixed margins: fitting them takes as long as drawing it."""
+    margins = SubplotParams(0.085, 0.55 / height, 0.9, 1 - 0.3 / height, 0.25, 0.3)
+    return Figure((9, height), subplotpars=margins)
 
 
 def _aspect(domain: Domain) -> float:

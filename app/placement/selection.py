@@ -75,7 +75,7 @@ class Learner:
                 "from those cannot be checked on others. Leave out the steady ones."
             )
         self.prior = decompose(learnt, self.rank, subject.scale)
-        self.stored = self.prior.coefficients(learnt, subject.scale)
+        self._stored = cache(lambda: self.prior.coefficients(learnt, subject.scale))
         self._blended = cache(lambda share: blend(self.prior, share, self.rank, subject.scale))
 
     def build(self, settings: Settings) -> LinearReconstructor:
@@ -85,7 +85,7 @@ class Learner:
         if is_linear:
             return LinearReconstructor(subject, prior)
         return KernelReconstructor(
-            subject, prior, self.stored, settings.length, settings.ridge, self.sensors
+            subject, prior, self._stored(), settings.length, settings.ridge, self.sensors
         )
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import eigh
 
 from sensorforge.arrays import Array, blocks
 
@@ -92,7 +91,7 @@ def blend(prior: Prior, share: float, rank: int, scale: Array | float = 1.0) -> 
     unit, varying = modes / (spread + 1e-300), np.flatnonzero(spread)
     marks = np.random.default_rng(0).permutation(varying)[:rank]
     smooth = np.exp(1.5 * (unit @ unit[marks].T - 1))
-    values, vectors = eigh(smooth[marks])
+    values, vectors = np.linalg.eigh(smooth[marks])
     kept = values > 1e-8 * values[-1]
     local = spread * (smooth @ (vectors[:, kept] / np.sqrt(values[kept])))
     both = np.hstack([np.sqrt(1 - share) * modes, np.sqrt(share) * local])
@@ -127,8 +126,8 @@ def _leading(centred: Array, rank: int) -> Array:
     # Squaring halves the digits, so the Gram matrix is summed in float64.
     wide = small if len(small) <= small.shape[1] else small.T
     gram = sum((piece := wide.T[rows].astype(float)).T @ piece for rows in _pieces(wide.T))
-    values, vectors = eigh(gram, subset_by_index=(max(len(wide) - rank, 0), len(wide) - 1))
-    values, vectors = values[::-1].clip(0), vectors[:, ::-1].copy()
+    values, vectors = np.linalg.eigh(gram)  # SciPy's threads would fight NumPy's for the cores
+    values, vectors = values[::-1][:rank].clip(0), vectors[:, ::-1][:, :rank].copy()
     if wide is not small:
         return np.asarray(vectors * np.sqrt(values))
     return np.concatenate([small.T[rows] @ vectors for rows in _pieces(small.T)])
