@@ -29,6 +29,14 @@ def seconds(text: str) -> float:
     return float(text)
 
 
+def table_arguments(parser: argparse.ArgumentParser, outside: str, keep: str) -> None:
+    """The options of a command that answers a table row by row, given the help for two of them."""
+    add = parser.add_argument
+    add("--outside", choices=("raise", "mask", "extrapolate"), default="raise", help=outside)
+    add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
+    add("--keep", action="append", default=[], metavar="COLUMN", help=keep)
+
+
 def print_rows(rows: list[list[str]]) -> None:
     """Print cells in aligned columns."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from sensorforge.app.terminal import MODEL_HELP, names
+from sensorforge.app.terminal import MODEL_HELP, names, table_arguments
 from sensorforge.errors import InputError
 
 
@@ -14,14 +14,11 @@ def arguments(parser: ArgumentParser) -> None:
     add("table", type=Path, metavar="TABLE", help="headed like 'velocity [m/s]', or a data file")
     add("--out", required=True, type=Path, metavar="FILE", help=".csv, .h5, .vtu or .vtk")
     add("--outputs", type=names, metavar="A,B", help="default: all; in a CSV file, no fields")
-    add(
-        "--outside",
-        choices=("raise", "mask", "extrapolate"),
-        default="raise",
-        help="for rows outside the envelope: stop (the default), leave them empty, or extrapolate",
+    table_arguments(
+        parser,
+        "for rows outside the envelope: stop (the default), leave them empty, or extrapolate",
+        "not a misspelt input",
     )
-    add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
-    add("--keep", action="append", default=[], metavar="COLUMN", help="not a misspelt input")
 
 
 def main(model: str, table: Path, out: Path, **options: Any) -> int:

@@ -4,6 +4,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from sensorforge.app.terminal import table_arguments
+
 
 def arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -11,15 +13,10 @@ def arguments(parser: ArgumentParser) -> None:
     add("readings", type=Path, metavar="READINGS", help="a column per sensor, a row per instant")
     add("--out", required=True, type=Path, metavar="FILE.h5")
     add("--noise", metavar="STD", help="of a reading; default: as given to the placement")
-    add(
-        "--outside",
-        choices=("raise", "mask", "extrapolate"),
-        default="raise",
-        help="for readings far from the snapshots': stop (the default), give NaN, or extrapolate",
-    )
-    add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
-    add(
-        "--keep", action="append", default=[], metavar="COLUMN", help="not a sensor; carry it along"
+    table_arguments(
+        parser,
+        "for readings far from the snapshots': stop (the default), give NaN, or extrapolate",
+        "not a sensor; carry it along",
     )
 
 

@@ -29,12 +29,11 @@ class Rules:
     def objective(self) -> str:
         return "error_one_lost" if self.any_one_lost else "expected_error"
 
-    def among(self, cells: Array) -> tuple[Sites, Array]:
-        """The sites of these sorted cells, which hold the installed ones, and their entries."""
+    def among(self, entries: Array) -> Sites:
+        """The sites of these sorted entries, which hold the installed ones."""
         sites = self.sites
-        entries = (cells[:, None] * sites.components + np.arange(sites.components)).ravel()
         parts = {name: getattr(sites, name)[entries] for name in ("points", "allowed", "cost")}
-        return replace(sites, installed=np.searchsorted(entries, sites.installed), **parts), entries
+        return replace(sites, installed=np.searchsorted(entries, sites.installed), **parts)
 
     def candidates(self, most: int, weights: Array | None = None) -> Array:
         """Sorted cells: the installed sensors', and a draw of allowed ones with (m,) `weights`."""

@@ -25,7 +25,8 @@ class Search:
     def __init__(self, linear: LinearReconstructor, rules: Rules, most: int) -> None:
         spread = np.sqrt(linear.prior.variance) / linear.subject.scale
         cells = rules.candidates(most, spread + 0.1 * spread.mean())
-        self.sites, self.entries = rules.among(cells)
+        self.entries = linear.subject.domain.entries_of(cells)
+        self.sites = rules.among(self.entries)
         self.guide, self.rules = linear.at_cells(cells), rules
 
     def finalists(
@@ -70,9 +71,9 @@ def layout_inputs(rules: Rules, layout: Array) -> Columns:
     return {name: column for name, column in inputs.items() if name != "readings"}
 
 
-def score(judge: LayoutModel, rules: Rules, layout: Array, rows: Array | None = None) -> Array:
+def score(judge: LayoutModel, rules: Rules, layout: Array) -> Array:
     """(2, snapshots) mean absolute and mean square errors of a layout."""
-    return judge.errors(judge.sensed(layout_inputs(rules, layout)), rows)
+    return judge.errors(judge.sensed(layout_inputs(rules, layout)))
 
 
 def worst_loss(judge: LayoutModel, rules: Rules, layout: Array, rows: Array) -> float:

@@ -105,7 +105,8 @@ class Validation:
         if rules.sites.allowed[cells * parts].sum() < 4 * count:
             cells = np.union1d(cells, rules.candidates(4 * count * parts))
         cells = np.union1d(cells, rules.sites.installed // parts)
-        sites, entries = rules.among(cells)
+        entries = domain.entries_of(cells)
+        sites = rules.among(entries)
         self.rules = replace(rules, sites=replace(sites, spacing=0.0))
         self.count, few, sample = count, subject_at(subject, cells), fields[:, entries]
         self.checked = [sample[thinned(rows, MOST_CHECKED)] for rows in split.held_out]

@@ -67,6 +67,10 @@ class Domain:
         """(m,) booleans: the entries that have a value."""
         return np.repeat(self.mask.ravel(), self.components)
 
+    def entries_of(self, cells: Array) -> Array:
+        """The entries of these cells, each with all its components."""
+        return np.ravel(cells[:, None] * self.components + np.arange(self.components))
+
     def grid(self) -> Grid | None:
         """The cells' faces, halfway between their centres."""
         if not self.gridded:

@@ -7,9 +7,10 @@ quantile regression on snapshots that the method has not seen. Its level is then
 import numpy as np
 
 from sensorforge.arrays import Array
+from sensorforge.surrogates.intervals import COVERAGE
 from sensorforge.surrogates.reconstruction.subject import Subject
 
-COVERAGE, Z95 = 0.95, 1.959964
+Z95 = 1.959964
 CELLS = 400  # of each snapshot; neighbours add little
 SLOPE_PENALTY = 0.002
 

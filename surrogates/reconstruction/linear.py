@@ -56,8 +56,7 @@ class LinearReconstructor(Reconstructor):
 
     def at_cells(self, cells: Array) -> "LinearReconstructor":
         """A quicker model that knows only these cells, yet states the whole field's errors."""
-        domain = self.subject.domain
-        entries = (cells[:, None] * domain.components + np.arange(domain.components)).ravel()
+        entries = self.subject.domain.entries_of(cells)
         return LinearReconstructor(subject_at(self.subject, cells), self.prior.at(entries))
 
     def estimate(self, sensors: Sensors, with_error: bool) -> tuple[Array, Array | None]:
