@@ -89,7 +89,8 @@ def sobol_bars(name: str, indices: dict[str, Any]) -> Figure:
 def field_map(name: str, values: Array, grid: Grid, unit: str | None) -> Figure:
     """One row's 2-D field on its true geometry; a vector or complex field by its magnitude."""
     name, values = plotted.magnitude(name, values, 2)
-    plane = plotted.plane(*plotted.scaled(values, name, unit), grid)
+    grid, upright = grid.upright(values[None])
+    plane = plotted.plane(*plotted.scaled(upright[0], name, unit), grid)
     figure = Figure((9, 2.2), layout="constrained")
     axes: Axes = figure.subplots()
     mesh = axes.pcolormesh(

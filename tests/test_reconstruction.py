@@ -101,6 +101,26 @@ def test_a_sensor_between_centres_reads_the_bilinear_value():
     np.testing.assert_allclose(open_grid.stencil(at).read(field.reshape(1, -1))[0], expected)
 
 
+def test_a_point_on_its_grid_is_x_then_y_however_the_axes_are_stored():
+    rng = np.random.default_rng(0)
+    lines = {"y": np.geomspace(2, 0.1, 5), "z": np.ones(1), "x": np.geomspace(1, 9, 7)}
+    field, (x, y) = rng.random((5, 1, 7)), rng.uniform([1, 0.1], [9, 2], (20, 2)).T
+    grid = Domain(lines, np.ones(field.shape, bool)).grid()
+    found = grid.value_at(np.broadcast_to(field, (20, 5, 1, 7)), [x, y, np.ones(1)])
+    expected = RegularGridInterpolator((lines["y"], lines["x"]), field[:, 0])((y, x))
+    np.testing.assert_allclose(found, expected)
+
+
+def test_the_interval_of_a_speed_stops_at_zero():
+    fields = (pulses(100, seed=0) - 0.3).clip(0)
+    subject = replace(SUBJECT, ranges=np.array([[0, np.nanmax(fields)]]))
+    model, x = LinearReconstructor(subject, priors.decompose(fields, 20)), sensed(fields, SITES[:2])
+    made, std = model.evaluate(x, ["f", "f_std"]).values()
+    assert np.nanmin(made - 1.96 * std) < -0.1
+    low = model.interval(x, ["f"])["f"][0]
+    np.testing.assert_allclose(low, (made - 1.96 * std).clip(0), atol=1e-4)
+
+
 @pytest.fixture(scope="module", params=["linear", "kernel", "flrnet"])
 def model(request):
     fields = pulses(300, seed=0)

@@ -27,7 +27,7 @@ from sensorforge.errors import InputError, unknown_name
 from sensorforge.surrogates.reconstruction.base import Reconstructor
 from sensorforge.surrogates.reconstruction.calibration import fit_widths
 from sensorforge.surrogates.reconstruction.kernel import MAX_STORED
-from sensorforge.surrogates.reconstruction.subject import Subject
+from sensorforge.surrogates.reconstruction.subject import MAX_SENSORS, Subject
 
 METHODS = ("auto", "linear", "kernel", "flrnet")
 MARGIN = 0.97  # a method must err this much less than a simpler one to be preferred
@@ -170,7 +170,11 @@ def _curve(validation: Validation, settings: Settings, count: int) -> list[dict[
         validation.rules.sites.allowed.sum(),
     )
     sizes = count * np.array([0.125, 0.25, 0.5, 0.75, 1, 1.5, 2])
-    counts = np.unique(sizes.round().clip(least, max(min(room, 500), count))).astype(int).tolist()
+    counts = (
+        np.unique(sizes.round().clip(least, max(min(room, MAX_SENSORS), count)))
+        .astype(int)
+        .tolist()
+    )
     mean, rms = validation.curve(settings, counts)
     return [
         {"count": size, "mean_error": a, "rms_error": b}

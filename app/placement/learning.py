@@ -4,11 +4,12 @@ import numpy as np
 
 from sensorforge.app.placement.selection import MOST_CHECKED, thinned
 from sensorforge.arrays import Array
-from sensorforge.surrogates.flrnet.inference import new_network, weights_of
+from sensorforge.surrogates.flrnet.inference import new_network
 from sensorforge.surrogates.flrnet.modal import Pairs, train_modal
 from sensorforge.surrogates.flrnet.settings import Attention, Design, Steps
 from sensorforge.surrogates.reconstruction.linear import LinearReconstructor
 from sensorforge.surrogates.reconstruction.neural import NeuralReconstructor
+from sensorforge.surrogates.tensors import weights_of
 
 ATTENTION = Attention(64, 4, 1, 1, dropout=0.0)
 BATCH, MOST_STEPS = 64, 6000

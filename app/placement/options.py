@@ -5,8 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from sensorforge.app.sections import Section
-
-MAX_SENSORS = 500
+from sensorforge.surrogates.reconstruction.subject import MAX_SENSORS
 
 Quantity = Any
 """A number in the data's own unit, or text such as "50 mm"."""

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from sensorforge.arrays import Array, Columns
-from sensorforge.grid import Grid, midpoints
+from sensorforge.grid import Grid, faces_of
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Domain:
         """The cells' faces, halfway between their centres."""
         if not self.gridded:
             return None
-        return Grid({name: faces_of(centres)[None] for name, centres in self.coordinates.items()})
+        return Grid.through(self.coordinates, dict.fromkeys(self.coordinates, self.unit))
 
     def stencil(self, positions: Array, components: Array | int = 0) -> Stencil:
         """Locate (..., d) positions: interpolating on a grid, and else at the nearest point."""
@@ -123,11 +123,3 @@ class Domain:
         tree = KDTree(self.points[:: self.components])
         rank = min(2 * tree.m + 1, tree.n)
         return tree, 0.75 * tree.query(tree.data, [rank])[0][:, 0]
-
-
-def faces_of(centres: Array) -> Array:
-    """The faces halfway between these centres, and as far beyond the outer two."""
-    if len(centres) == 1:
-        return np.repeat(centres, 2)
-    inner = midpoints(centres)
-    return np.concatenate([[2 * centres[0] - inner[0]], inner, [2 * centres[-1] - inner[-1]]])

@@ -1,7 +1,8 @@
 """The rectilinear grid that a field lies on. It may differ from row to row."""
 
 import itertools
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,18 +11,51 @@ from sensorforge.arrays import Array, Columns
 
 @dataclass(frozen=True)
 class Grid:
-    """Cell faces in metres, by axis name: each (n, cells + 1), or (1, cells + 1) if shared.
+    """Cell faces by axis name, in storage order: each (n, cells + 1), or (1, cells + 1) if shared.
 
-    In an axisymmetric grid the last axis is the radius.
+    Attributes:
+        axisymmetric: The last axis is the radius.
+        centres: Where the values lie, if not halfway between the faces.
+        order: The axes in which a point is given, if not as stored.
+        units: Of the axes that are not in metres.
     """
 
     faces: Columns
     axisymmetric: bool = False
+    centres: Columns = field(default_factory=dict)
+    order: tuple[str, ...] = ()
+    units: Mapping[str, str | None] = field(default_factory=dict)
+
+    @classmethod
+    def through(cls, lines: Columns, units: Mapping[str, str | None]) -> "Grid":
+        """A user's grid, in any order and direction. A point is (x, y, z), then the time."""
+        centres = {name: line[None].astype(float) for name, line in lines.items()}
+        faces = {name: faces_of(line[0])[None] for name, line in centres.items()}
+        order = sorted(lines, key=lambda name: (name == "time", name))
+        return cls(faces, False, centres, tuple(order), {name: units.get(name) for name in lines})
 
     @property
     def coordinates(self) -> Columns:
         """Cell centres by axis name: each (n, cells)."""
-        return {name: midpoints(faces) for name, faces in self.faces.items()}
+        return self.centres or {name: midpoints(faces) for name, faces in self.faces.items()}
+
+    def unit(self, axis: str) -> str | None:
+        """None where the data stated none."""
+        return self.units.get(axis, "m")
+
+    def upright(self, values: Array) -> tuple["Grid", Array]:
+        """The grid and its (n, *grid, ...) values, with the axes in a point's order and rising."""
+        if not self.order:
+            return self, values
+        stored = [1 + list(self.faces).index(name) for name in self.order]
+        values = np.moveaxis(values, stored, sorted(stored))
+        falling = [self.faces[name][0, 0] > self.faces[name][0, -1] for name in self.order]
+        faces, centres = (
+            {name: np.sort(lines[name]) for name in self.order}
+            for lines in (self.faces, self.coordinates)
+        )
+        turned = np.flip(values, tuple(1 + np.flatnonzero(falling)))
+        return replace(self, faces=faces, centres=centres), turned
 
     def volumes(self) -> Array:
         """(n, *grid) cell sizes, to weigh a mean with."""
@@ -30,34 +64,42 @@ class Grid:
             spans[-1] = np.pi * spans[-1] ** 2
         volume = np.ones(1)
         for axis, span in enumerate(spans):
-            volume = volume[..., None] * np.diff(span).reshape(len(span), *[1] * axis, -1)
+            volume = volume[..., None] * abs(np.diff(span)).reshape(len(span), *[1] * axis, -1)
         return volume
 
-    def value_at(self, field: Array, point: list[Array]) -> Array:
-        """Interpolate an (n, *grid) field at one point per row; NaN in a solid or off the grid."""
-        rows = np.arange(len(field))
-        inside = np.ones(len(field), dtype=bool)
+    def value_at(self, values: Array, point: list[Array]) -> Array:
+        """Interpolate (n, *grid) values at one point per row; NaN in a solid or off the grid."""
+        (grid, values), count = self.upright(values), len(values)
+        rows, inside = np.arange(count), np.ones(count, dtype=bool)
         home, pairs = [], []
-        for faces, position in zip(self.faces.values(), point, strict=True):
-            faces = np.broadcast_to(faces, (len(field), faces.shape[1]))
-            centres, position = midpoints(faces), np.broadcast_to(position, len(field))
+        for (name, centres), along in zip(grid.coordinates.items(), point, strict=True):
+            faces, position = grid.faces[name], np.broadcast_to(along, count)
             slack = 1e-9 * (faces[:, -1] - faces[:, 0])
             inside &= (position >= faces[:, 0] - slack) & (position <= faces[:, -1] + slack)
             home.append((faces[:, 1:-1] < position[:, None]).sum(axis=1))
             below = (centres[:, 1:-1] < position[:, None]).sum(axis=1)
-            start, end = centres[rows, below], centres[rows, below + 1]
-            share = np.clip((position - start) / (end - start), 0, 1)
-            pairs.append([(below, 1 - share), (below + 1, share)])
-        total, weight = np.zeros(len(field)), np.zeros(len(field))
+            above = np.minimum(below + 1, centres.shape[1] - 1)
+            start, end = (centres[rows % len(centres), cell] for cell in (below, above))
+            share = np.clip((position - start) / np.where(above > below, end - start, 1), 0, 1)
+            pairs.append([(below, 1 - share), (above, share)])
+        total, weight = np.zeros(count), np.zeros(count)
         for corner in itertools.product(*pairs):
             cells, shares = zip(*corner, strict=True)
-            value = field[(rows, *cells)]
+            value = values[(rows, *cells)]
             share = np.prod(shares, axis=0) * np.isfinite(value)  # next to a wall, skip the solid
             total, weight = total + share * np.nan_to_num(value), weight + share
-        inside &= np.isfinite(field[(rows, *home)])
+        inside &= np.isfinite(values[(rows, *home)])
         return np.where(inside, total / np.where(inside, weight, 1), np.nan)
 
 
 def midpoints(faces: Array) -> Array:
     """Cell centres along the last axis."""
     return np.asarray((faces[..., 1:] + faces[..., :-1]) / 2)
+
+
+def faces_of(centres: Array) -> Array:
+    """The faces halfway between these centres, and as far beyond the outer two."""
+    if len(centres) == 1:
+        return np.repeat(centres, 2)
+    inner = midpoints(centres)
+    return np.concatenate([[2 * centres[0] - inner[0]], inner, [2 * centres[-1] - inner[-1]]])

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from sensorforge.arrays import Array, Columns
-from sensorforge.domain import faces_of
 from sensorforge.grid import Grid
 
 
@@ -48,11 +47,7 @@ class Layout:
         return self.axes | ({} if self.points is None else {"points": self.points})
 
     def grid(self) -> Grid | None:
-        if not (self.gridded and self.located):
-            return None
-        return NamedGrid(
-            {name: faces_of(line)[None] for name, line in self.axes.items()}, False, self.axes
-        )
+        return Grid.through(self.axes, self.units) if self.gridded and self.located else None
 
     def state(self) -> tuple[dict[str, Any], Columns]:
         settings = {"shape": self.shape, "units": self.units, "located": self.located}
@@ -69,27 +64,6 @@ class Layout:
         cells = {name: arrays[f"cells.{i}"] for i, name in enumerate(settings["cells"])}
         mesh = arrays.get("points"), cells, arrays.get("nodes")
         return cls(tuple(settings["shape"]), axes, *mesh, settings["units"], settings["located"])
-
-
-@dataclass(frozen=True)
-class NamedGrid(Grid):
-    """A grid stored in any order and direction. A point is always (x, y, z), then the time."""
-
-    centres: Columns = field(default_factory=dict)
-
-    @property
-    def coordinates(self) -> Columns:
-        return {name: line[None] for name, line in self.centres.items()}
-
-    def volumes(self) -> Array:
-        return np.asarray(np.abs(super().volumes()))
-
-    def value_at(self, field: Array, point: list[Array]) -> Array:
-        order = sorted(self.faces, key=lambda name: (name == "time", name))
-        rising = {name: np.sort(line) for name, line in self.faces.items()}
-        falling = [1 + i for i, line in enumerate(self.faces.values()) if line[0, 0] > line[0, -1]]
-        own = [point[order.index(name)] for name in self.faces]
-        return Grid(rising).value_at(np.flip(field, tuple(falling)), own)
 
 
 def resampled(values: Array, start: Columns, end: Columns, smooth: bool) -> Array:

@@ -16,6 +16,7 @@ from sensorforge.surrogates.learned.basis import flattened
 from sensorforge.surrogates.learned.encoding import Encoding
 from sensorforge.surrogates.learned.predictors import State
 from sensorforge.surrogates.networks import OperatorNet, ScalarHead
+from sensorforge.surrogates.tensors import floats, weights_of
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -33,7 +34,7 @@ def built(build: Callable[[], Network], seed: int = 0, arrays: Columns | None = 
 
 
 def _weights(network: nn.Module) -> Columns:
-    return {f"net.{name}": values.cpu().numpy() for name, values in network.state_dict().items()}
+    return {f"net.{name}": values for name, values in weights_of(network).items()}
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Perceptron:
 
     @torch.inference_mode()
     def predict(self, x: Array) -> Array:
-        pieces = torch.split(torch.tensor(x, dtype=torch.float32), CPU_PIECE // max(self.hidden))
+        pieces = torch.split(floats(x), CPU_PIECE // max(self.hidden))
         return np.asarray(torch.cat([self.head(piece) for piece in pieces]).numpy(), dtype=float)
 
     def variance(self, x: Array) -> Array:

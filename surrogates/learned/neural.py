@@ -18,6 +18,7 @@ from sensorforge.surrogates.learned.predictors import Regression
 from sensorforge.surrogates.learned.symmetry import Mirror
 from sensorforge.surrogates.learned.task import Budget, Task, Trial
 from sensorforge.surrogates.networks import OperatorNet, ScalarHead
+from sensorforge.surrogates.tensors import floats
 from sensorforge.surrogates.training import Schedule, train
 
 HIDDEN = (64, 64, 64)
@@ -30,7 +31,7 @@ FEWEST_EPOCHS, MOST_EPOCHS = 15, 200
 def perceptron(task: Task, budget: Budget, logs: list[str], sign: int) -> Iterator[Trial]:
     (coder, y), x, held = task.targets(sign), task.features(logs), _held(task)
     head = built(lambda: ScalarHead(x.shape[1], HIDDEN, y.shape[1], 0.0), budget.seed)
-    inputs, targets = (torch.tensor(values, dtype=torch.float32) for values in (x, y))
+    inputs, targets = floats(x), floats(y)
     batch = min(max(len(y) // 16, 64), 512)
     epochs = max(PERCEPTRON_STEPS * batch // len(y), FEWEST_EPOCHS)
     _train(

@@ -16,10 +16,9 @@ from sensorforge.grid import Grid
 from sensorforge.specs import Input, Limit, Output
 from sensorforge.surrogates.reconstruction.calibration import Z95, widen
 from sensorforge.surrogates.reconstruction.prior import Prior
-from sensorforge.surrogates.reconstruction.subject import Sensors, Subject
+from sensorforge.surrogates.reconstruction.subject import MAX_SENSORS, Sensors, Subject
 from sensorforge.units import with_unit
 
-MAX_SENSORS = 500
 CHUNK_VALUES = 2**22
 
 
@@ -41,6 +40,7 @@ class Reconstructor(Model):
     least_sensors, least_live, most_live, most_noise = 1, 0, MAX_SENSORS, np.inf
     trained_for: Array | None = None
     """The entries of the only sensors that it can use, if it is tied to a layout."""
+    _located: tuple[object, Stencil] | None = None
 
     def __init__(self, subject: Subject, prior: Prior) -> None:
         self.subject, self.prior, self.name = subject, prior, subject.name
@@ -82,8 +82,11 @@ class Reconstructor(Model):
     ) -> dict[str, tuple[Array, Array]]:
         names = self._select(outputs, self.complete(inputs))
         result = self.evaluate(inputs, [*names, self.std] if self.field in names else names)
-        margins = {name: Z95 * result[self.std] if name == self.field else 0 for name in names}
-        return {name: (result[name] - m, result[name] + m) for name, m in margins.items()}
+        bounds = {name: (result[name], result[name]) for name in names}
+        if self.field in names:
+            value, margin, least = result[self.field], Z95 * result[self.std], self.subject.least
+            bounds[self.field] = (value - margin).clip(least), (value + margin).clip(least)
+        return bounds
 
     def grid(self, inputs: Inputs | None = None) -> Grid | None:
         return self.subject.domain.grid()
@@ -149,10 +152,14 @@ class Reconstructor(Model):
         return 256
 
     def _stencil(self, x: Columns) -> Stencil:
-        positions, components = x["positions"], x.get("components", 0)
-        shape = np.broadcast_shapes(positions.shape[:2], np.shape(components))
-        positions = np.broadcast_to(positions, (*shape, positions.shape[2]))
-        return self.subject.domain.stencil(positions, components)
+        """The envelope and the estimate ask for the same sensors in turn, so the last is kept."""
+        positions, components = x["positions"], x.get("components", np.zeros(()))
+        key, last = [(a.shape, a.tobytes()) for a in (positions, components)], self._located
+        if last is None or last[0] != key:
+            shape = np.broadcast_shapes(positions.shape[:2], components.shape)
+            positions = np.broadcast_to(positions, (*shape, positions.shape[2]))
+            last = self._located = key, self.subject.domain.stencil(positions, components)
+        return last[1]
 
     def _derived_limits(self, x: Columns, outputs: list[str]) -> list[Limit]:
         stencil, readings, unit = self._stencil(x), x["readings"], self.subject.unit

@@ -14,6 +14,7 @@ from sensorforge.surrogates.inference import choose_device
 from sensorforge.surrogates.reconstruction.base import Reconstructor
 from sensorforge.surrogates.reconstruction.prior import Prior
 from sensorforge.surrogates.reconstruction.subject import Sensors, Subject
+from sensorforge.surrogates.tensors import floats
 
 STEPS = Steps(20_000, 64, 1e-3)
 
@@ -50,8 +51,8 @@ class Baseline(Reconstructor):
         self.sizes, self.device = sizes, choose_device(device)
         self.size = float(np.sqrt(prior.energy.sum() + prior.floor))
         spread = np.sqrt(prior.variance[self.entries] + sizes.noise**2) + 0.1 * self.size
-        self.spread, self.known = self._floats(spread), self._floats(subject.domain.known)
-        self.basis = self._floats(prior.modes.T / self.size) if sizes.to_modes else None
+        self.spread, self.known = (floats(a, self.device) for a in (spread, subject.domain.known))
+        self.basis = floats(prior.modes.T / self.size, self.device) if sizes.to_modes else None
         widths = (len(self.entries), *sizes.hidden)
         with torch.random.fork_rng([]):
             torch.manual_seed(0)
@@ -62,11 +63,14 @@ class Baseline(Reconstructor):
 
     def fit(self, training: Array, validation: Array, chances: Array | None = None) -> float:
         """Train on (n, m) fields, drawn by `chances`; returns the validation fields' error."""
-        mean, steps = self._floats(self.prior.mean), self.sizes.steps
-        train, check = (self._floats(fields).sub_(mean) for fields in (training, validation))
+        mean, steps = floats(self.prior.mean, self.device), self.sizes.steps
+        train, check = (
+            floats(fields, self.device).sub_(mean).nan_to_num_()
+            for fields in (training, validation)
+        )
         sites = torch.tensor(self.entries, device=self.device)
         weights = np.ones(len(train)) if chances is None else chances
-        cumulative = self._floats(weights.cumsum()[:-1] / weights.sum())
+        cumulative = floats(weights.cumsum()[:-1] / weights.sum(), self.device)
 
         def draw() -> Batch:
             rows = torch.searchsorted(cumulative, torch.rand(steps.batch, device=self.device))
@@ -89,7 +93,7 @@ class Baseline(Reconstructor):
         entries = np.broadcast_to(sensors.stencil.entries[..., 0], live.shape)[live]
         slots = np.searchsorted(self.entries[:-1], entries)
         readings[np.nonzero(live)[0], slots] = sensors.readings[live]
-        departures = self._predict(self._floats(readings)).cpu().numpy()
+        departures = self._predict(floats(readings, self.device)).cpu().numpy()
         return departures, self.error[None] if with_error else None
 
     def _predict(self, readings: Tensor) -> Tensor:
@@ -97,6 +101,3 @@ class Baseline(Reconstructor):
             out = self.network(readings / self.spread)
             found: Tensor = out * self.known if self.basis is None else out @ self.basis
         return found * self.size
-
-    def _floats(self, values: Array) -> Tensor:
-        return torch.tensor(values, dtype=torch.float32, device=self.device).nan_to_num_()

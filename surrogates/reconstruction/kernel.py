@@ -13,10 +13,9 @@ from scipy.linalg.lapack import dtrtri
 from scipy.spatial.distance import cdist
 
 from sensorforge.arrays import Array, Columns
-from sensorforge.surrogates.reconstruction.base import MAX_SENSORS
 from sensorforge.surrogates.reconstruction.linear import LinearReconstructor, Posterior
 from sensorforge.surrogates.reconstruction.prior import Prior
-from sensorforge.surrogates.reconstruction.subject import Sensors, Subject
+from sensorforge.surrogates.reconstruction.subject import MAX_SENSORS, Sensors, Subject
 
 MAX_STORED = 1000  # the cost of each distinct set of live sensors grows as its cube
 NEIGHBOURS = 12

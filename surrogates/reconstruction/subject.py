@@ -7,6 +7,8 @@ import numpy as np
 from sensorforge.arrays import Array
 from sensorforge.domain import Domain, Stencil
 
+MAX_SENSORS = 500
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -31,6 +33,11 @@ class Subject:
     def scale(self) -> Array:
         """(m,) the scale of each entry."""
         return np.tile(np.broadcast_to(self.scales, self.domain.components), self.domain.mask.size)
+
+    @property
+    def least(self) -> Array:
+        """(components,) 0 where the snapshots reach it and never pass it, as a speed does."""
+        return np.where(self.ranges[:, 0] == 0, 0, -np.inf).astype(np.float32)
 
 
 @dataclass(frozen=True)
