@@ -1,14 +1,15 @@
 """Put a study's files into a folder, so that a failure leaves the earlier ones whole."""
 
 import json
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sensorforge import hdf5
 from sensorforge.app.outcome import REPORT, RESULT
 from sensorforge.app.tables import write_table
-from sensorforge.files import atomic, exclusive
+from sensorforge.files import together
 from sensorforge.physics.data import DATA_FORMAT
 from sensorforge.uq.inverse import forward_of
 
@@ -29,19 +30,19 @@ def save(result: "StudyResult", folder: Path) -> None:
         SAMPLES: hdf5.Contents(result.samples, data["units"], meta),
         MAPS: _maps(result, meta),
     }
-    with exclusive(folder):
-        stale = _files_of(folder / RESULT) - set(data["files"])
-        with ExitStack() as pending:
-            for name, text in texts.items():
-                pending.enter_context(atomic(folder / name)).write_text(text, encoding="utf-8")
-            for name in arrays.keys() & set(data["files"]):
-                hdf5.dump(pending.enter_context(atomic(folder / name)), arrays[name], *DATA_FORMAT)
-            if sheet := result.estimates:
-                write_table(
-                    pending.enter_context(atomic(folder / ESTIMATES)), [*sheet], [*sheet.values()]
-                )
-        for name in stale:
-            (folder / name).unlink(missing_ok=True)
+    with together(folder, RESULT, _files_of(folder)) as staged:
+        for name, text in texts.items():
+            (staged / name).write_text(text, encoding="utf-8")
+        for name in arrays.keys() & set(data["files"]):
+            hdf5.dump(staged / name, arrays[name], *DATA_FORMAT)
+        if sheet := result.estimates:
+            write_table(staged / ESTIMATES, [*sheet], [*sheet.values()])
+
+
+def discard(folder: Path) -> None:
+    """Remove a study's files, and no others."""
+    for name in [*_files_of(folder), REPORT, RESULT]:
+        (folder / name).unlink(missing_ok=True)
 
 
 def _maps(result: "StudyResult", meta: dict[str, object]) -> hdf5.Contents:
@@ -58,9 +59,7 @@ def _maps(result: "StudyResult", meta: dict[str, object]) -> hdf5.Contents:
     return hdf5.Contents(arrays, units, meta)
 
 
-def _files_of(result: Path) -> set[str]:
-    """The files beside this result that an earlier study wrote, and so are ours to remove."""
-    try:
-        return set(ARRAYS) & set(json.loads(result.read_bytes())["files"])
-    except (OSError, ValueError, KeyError, TypeError):  # there is none, or it is not ours
-        return set()
+def _files_of(folder: Path) -> Iterator[str]:
+    """The files beside the result here that an earlier study wrote, and so are ours to remove."""
+    with suppress(OSError, ValueError, KeyError, TypeError):  # there is none, or it is not ours
+        yield from set(ARRAYS) & set(json.loads((folder / RESULT).read_bytes())["files"])

@@ -1,28 +1,72 @@
-"""Write files so that a reader sees the old contents or the new, never a part."""
+"""Write files so that a reader sees the old contents or the new, never a part or a mixture.
 
+Locks and unfinished files have fixed, hidden names, so the next run clears what a kill has left.
+"""
+
+import errno
 import os
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from sensorforge.errors import InputError
+from sensorforge.errors import InputError, SensorforgeError
+
+LOCK_SECONDS = 60  # to wait for another run that is writing
+
+
+class NoSpaceError(SensorforgeError, OSError):
+    """The disk or a quota is full."""
+
+    def __str__(self) -> str:
+        return f"Cannot write {self.filename}: {self.strerror}. Make room, and run again."
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Give a temporary path beside `path`, which replaces it only if the block succeeds."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; expected the name of a file.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
-    try:
-        yield temporary
-        with temporary.open("rb+") as written:
-            os.fsync(written.fileno())
-        temporary.replace(path)
-    finally:
+    _require_no_folder(path)
+    temporary = path.with_name(f".{path.name}.tmp")
+    with _locked(path.with_name(f".{path.name}.lock"), path, LOCK_SECONDS):
         temporary.unlink(missing_ok=True)
+        try:
+            yield temporary
+            _sync(temporary)
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def together(folder: Path, last: str, stale: Iterable[str] = ()) -> Iterator[Path]:
+    """Give an empty folder, whose files replace those in `folder` only if the block succeeds.
+
+    Old and new files never lie side by side, and where `last` is, all of its set are.
+
+    Args:
+        stale: Other files to remove. It is consumed under the lock, so it may be a generator.
+    """
+    staged = folder / ".tmp.sensorforge"
+    with exclusive(folder):
+        shutil.rmtree(staged, ignore_errors=True)
+        staged.mkdir()
+        try:
+            yield staged
+            names = sorted(os.listdir(staged), key=lambda name: (name == last, name))
+            for name in names:
+                _require_no_folder(folder / name)
+                _sync(staged / name)
+            for name in [*(name for name in stale if name not in names), *names[:0:-1]]:
+                (folder / name).unlink(missing_ok=True)
+            for name in names:
+                (staged / name).replace(folder / name)
+        finally:
+            shutil.rmtree(staged, ignore_errors=True)
+
+
+def exclusive(folder: Path, wait: float = LOCK_SECONDS) -> AbstractContextManager[None]:
+    """Hold a folder, so that two runs aimed at it do not mix their files."""
+    return _locked(folder / ".sensorforge.lock", folder, wait)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -56,14 +100,33 @@ def read_text(path: Path, max_bytes: float) -> str:
 
 
 @contextmanager
-def exclusive(folder: Path, wait: float = 60) -> Iterator[None]:
-    """Hold a folder, so that two runs aimed at it do not mix their files."""
+def _locked(lock: Path, target: Path, wait: float) -> Iterator[None]:
+    """The system frees the lock of a process that dies."""
     from filelock import FileLock, Timeout
 
-    folder.mkdir(parents=True, exist_ok=True)
+    held = FileLock(lock, timeout=wait)
     try:
-        held = FileLock(folder / ".lock").acquire(timeout=wait)
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        with held:
+            try:
+                yield
+            finally:
+                # While it is held: filelock opens it afresh for whoever waits. Windows refuses.
+                with suppress(OSError):
+                    lock.unlink()
     except Timeout:
-        raise InputError(f"{folder} is in use by another run.") from None
-    with held:
-        yield
+        raise InputError(f"{target} is in use by another run.") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise NoSpaceError(error.errno, os.strerror(error.errno), str(target)) from None
+
+
+def _require_no_folder(path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; expected the name of a file.")
+
+
+def _sync(path: Path) -> None:
+    with path.open("rb+") as written:
+        os.fsync(written.fileno())

@@ -1,7 +1,8 @@
 """Read and write whole HDF5 files safely: atomically, and never following a link."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,7 @@ def write(path: Path, contents: Contents, kind: str, version: int, compress: boo
 
 def dump(path: Path, contents: Contents, kind: str, version: int, compress: bool = False) -> None:
     """Write straight to `path`, for a caller that commits several files together."""
-    with h5py.File(path, "w", track_order=True) as file:
+    with _writing(path, "w") as file:
         file.attrs.update(format=kind, format_version=version, meta=json.dumps(contents.meta))
         for name, values in contents.arrays.items():
             options: dict[str, Any] = {}
@@ -53,12 +54,22 @@ def dump(path: Path, contents: Contents, kind: str, version: int, compress: bool
 
 def append(path: Path, contents: Contents, rows: slice, count: int) -> None:
     """Put some rows of arrays that will have `count` into a file that `dump` has begun."""
-    with h5py.File(path, "r+") as file:
+    with _writing(path, "r+") as file:
         for name, values in contents.arrays.items():
             dataset = file.require_dataset(name, (count, *values.shape[1:]), values.dtype)
             dataset[rows] = values
             if contents.units.get(name) is not None:
                 dataset.attrs["units"] = contents.units[name]
+
+
+@contextmanager
+def _writing(path: Path, mode: str) -> Iterator[h5py.File]:
+    """HDF5 crashes on a full disk if it holds data back, as its own driver and chunk cache do."""
+    with (
+        path.open("wb+" if mode == "w" else "rb+") as stream,
+        h5py.File(stream, mode, track_order=True, rdcc_nbytes=0) as file,
+    ):
+        yield file
 
 
 def read(
