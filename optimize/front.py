@@ -6,6 +6,7 @@ import numpy as np
 
 from sensorforge.arrays import Array, describe_row
 from sensorforge.errors import EnvelopeError, InfeasibleError, ModelError
+from sensorforge.optimize.evolution import nondominated
 from sensorforge.optimize.problem import DesignProblem, Scores
 from sensorforge.optimize.search import Searched, search, violations
 from sensorforge.optimize.variables import Continuous
@@ -56,24 +57,26 @@ def optimize(
     scores = problem.score(unit)  # checked afresh, not taken on the optimiser's word
     if not scores.feasible.any():
         raise _nearest_miss(problem, unit, scores, searched)
-
-    from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
-
     unit, objectives = unit[scores.feasible], scores.objectives[scores.feasible]
-    best = NonDominatedSorting().do(objectives, only_non_dominated_front=True)
+    best = nondominated(objectives)
     best = best[np.lexsort(objectives[best].T[::-1])][: 1 if objectives.shape[1] == 1 else None]
     unit, objectives, names = unit[best], objectives[best], list(problem.objectives)
     if recommend or len(names) == 1:
         name = recommend or names[0]
-        chosen = np.argmin(objectives[:, names.index(name)])
+        chosen = int(np.argmin(objectives[:, names.index(name)]))
         rule = f"the {'least' if problem.objectives[name] > 0 else 'greatest'} {name}"
     else:
-        span = np.ptp(objectives, axis=0)
-        regret = (objectives - objectives.min(axis=0)) / np.where(span > 0, span, 1)
-        chosen = np.argmin(np.linalg.norm(regret, axis=1))
+        chosen = balanced(objectives)
         rule = f"the best balance of {' and '.join(names)}"
     binding = _binding(problem, unit, objectives)
-    return Front(unit, binding, int(chosen), rule, dict(tally))
+    return Front(unit, binding, chosen, rule, dict(tally))
+
+
+def balanced(objectives: Array) -> int:
+    """The row of a (k, m) front nearest to the least of every objective, each over its range."""
+    span = np.ptp(objectives, axis=0)
+    regret = (objectives - objectives.min(axis=0)) / np.where(span > 0, span, 1)
+    return int(np.argmin(np.linalg.norm(regret, axis=1)))
 
 
 def _best(problem: DesignProblem, unit: Array) -> int:

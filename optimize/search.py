@@ -1,4 +1,4 @@
-"""Search the unit cube with pymoo: NSGA-II for several objectives, DE for one."""
+"""Search the unit cube with NSGA-II for several objectives, or differential evolution for one."""
 
 import itertools
 import math
@@ -7,16 +7,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from pymoo.operators.sampling.lhs import sampling_lhs_unit
 
 from sensorforge.arrays import Array, describe_row
+from sensorforge.optimize.evolution import DifferentialEvolution, Nsga2, Population
 from sensorforge.optimize.problem import DesignProblem, Scores
 from sensorforge.optimize.variables import Discrete
 from sensorforge.parallel import progress
 
 POPULATION = 100
+MOST_LISTED = 200_000  # designs of a discrete space that are scored in one batch
 SETTLED = 1e-7  # the width, in the unit cube, of a population that has found its optimum
 UNUSABLE = 1e6  # the violation of a design without values: worse than any that has them
 
@@ -80,46 +82,35 @@ def search(
         return scores
 
     levels = [v.positions() for v in problem.variables.values() if isinstance(v, Discrete)]
-    if len(levels) == size and math.prod(map(len, levels)) <= population * generations:
+    most = min(population * generations, MOST_LISTED)
+    if len(levels) == size and math.prod(map(len, levels)) <= most:
         every = np.array(list(itertools.product(*levels)))
         return Searched(every, _typical(score(every).gaps), tally, failure)
 
-    from pymoo.algorithms.moo.nsga2 import NSGA2  # slow to import
-    from pymoo.algorithms.soo.nonconvex.de import DE
-    from pymoo.core.problem import Problem
-    from pymoo.operators.sampling.lhs import LHS
+    def judged(unit: Array, scores: Scores) -> Population:
+        violation = violations(scores, scale).clip(0).sum(axis=1)
+        return Population(unit, np.nan_to_num(scores.objectives), violation)
 
-    first = LHS(criterion=None) if start is None else start
-    # NSGA-II finds duplicates by comparing all pairs; the front is cleared of them once, later.
-    algorithm: Any = (
-        DE(population, variant="DE/rand/1/bin", CR=0.9, F=0.5, sampling=first)
-        if single
-        else NSGA2(population, sampling=first, eliminate_duplicates=False)
-    )
-    counts = {"n_obj": len(problem.objectives), "n_ieq_constr": len(problem.constraints) + 2}
-    box = Problem(n_var=size, xl=0.0, xu=1.0, **counts)
-    algorithm.setup(box, termination=("n_gen", generations), seed=seed)
-    scale = None
+    rng = np.random.default_rng(seed)
+    unit = sampling_lhs_unit(population, size, random_state=rng) if start is None else start
+    scale = _typical((scores := score(unit)).gaps)
+    algorithm = (DifferentialEvolution if single else Nsga2)(judged(unit, scores), rng)
     for generation in progress(range(generations), "Searching"):
-        offspring = algorithm.ask()
-        scores = score(offspring.get("X"))
-        scale = _typical(scores.gaps) if scale is None else scale
-        offspring.set(F=np.nan_to_num(scores.objectives), G=violations(scores, scale))
-        offspring.set("H", np.empty((len(offspring), 0)))
-        algorithm.tell(infills=offspring)
+        if generation:
+            algorithm.tell(judged(unit := algorithm.ask(), score(unit)))
+        now = algorithm.population
         if observer := _observer.get():
-            values, violation = algorithm.pop.get("F", "CV")
-            observer(problem, values[violation[:, 0] <= 0] * list(problem.objectives.values()))
-        if single and generation > 20 and _settled(algorithm.pop, problem.model.rounding):
+            observer(problem, now.objectives[now.violation == 0] * [*problem.objectives.values()])
+        if single and generation > 20 and _settled(now, problem.model.rounding):
             break
-    return Searched(algorithm.pop.get("X"), np.asarray(scale), tally, failure)
+    return Searched(algorithm.population.unit, scale, tally, failure)
 
 
-def _settled(population: Any, rounding: float) -> bool:
+def _settled(population: Population, rounding: float) -> bool:
     """Whether the designs have met, or else (along a flat direction) their scores have."""
-    scores = np.hstack(population.get("F", "CV"))
+    scores = np.column_stack([population.objectives, population.violation])
     level = np.ptp(scores, axis=0) <= max(rounding, 1e-11) * np.abs(scores).max(axis=0)
-    return bool(level.all() or np.ptp(population.get("X"), axis=0).max() < SETTLED)
+    return bool(level.all() or np.ptp(population.unit, axis=0).max() < SETTLED)
 
 
 def _typical(gaps: Array) -> Array:

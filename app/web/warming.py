@@ -13,8 +13,7 @@ _REST = (
     "pandas",
     "pyarrow",
     "scipy.stats",
-    "pymoo.algorithms.moo.nsga2",
-    "pymoo.algorithms.soo.nonconvex.de",
+    "pymoo.util.nds.non_dominated_sorting",
     "sensorforge.app.runner",
 )
 
