@@ -1,10 +1,12 @@
 """The analyses of uncertainty at one design, as keys of a result."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sensorforge.app.formatting import scale_for
 from sensorforge.app.plan import SAMPLES, Plan
+from sensorforge.app.sizes import SOBOL_SAMPLES, check_sizes
 from sensorforge.app.study import Budget, MonteCarlo
 from sensorforge.arrays import Columns
 from sensorforge.errors import InputError, located
@@ -18,7 +20,6 @@ from sensorforge.uq.shapley import shapley
 from sensorforge.uq.sobol import sobol
 
 FIELD_SAMPLES = 1024
-SOBOL_SAMPLES = {"saltelli": 8192, "pce": 2048, "field": 256}
 
 
 @dataclass
@@ -26,8 +27,13 @@ class Findings:
     """Keys of `result.json`, and the arrays that go beside it."""
 
     data: dict[str, Any] = field(default_factory=dict)
-    samples: Columns = field(default_factory=dict)
+    draw: Callable[[], Columns] = dict
+    """Gives the Monte Carlo samples."""
     maps: dict[str, Columns] = field(default_factory=dict)
+
+    @property
+    def samples(self) -> Columns:
+        return self.draw()
 
 
 def propagate(plan: Plan, inputs: UncertainInputs) -> Findings:
@@ -55,6 +61,7 @@ def propagate(plan: Plan, inputs: UncertainInputs) -> Findings:
 
 def analyse(plan: Plan, inputs: UncertainInputs) -> Findings:
     """Every analysis that the study asks for."""
+    check_sizes(plan)
     study, model, seed, found = plan.study, plan.model, plan.study.seed, propagate(plan, inputs)
     scalars, fields = _chosen(plan, "budget", "monte_carlo")
     if not inputs.random and (fields or study.analyses.keys() - {"budget", "monte_carlo"}):

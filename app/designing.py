@@ -6,6 +6,7 @@ import numpy as np
 
 from sensorforge.app import catalog
 from sensorforge.app.plan import Plan
+from sensorforge.app.sizes import check_sizes
 from sensorforge.arrays import Columns, row_count
 from sensorforge.contract import Model
 from sensorforge.errors import InputError
@@ -21,6 +22,7 @@ def search(plan: Plan, problem: DesignProblem) -> tuple[dict[str, Any], dict[str
     """The key "optimize", and the recommended values of the design variables."""
     table, population = plan.study.optimize, None
     assert table
+    check_sizes(plan)
     if table.verify and not isinstance(plan.forward.base, Surrogate):
         raise InputError(f"[optimize]: verify needs a surrogate; {plan.model.name} is no stand-in.")
     if plan.robust.formulas:  # each design then costs a thousand rows or more

@@ -121,10 +121,15 @@ def magnitude(name: str, values: Array, grid_axes: int) -> tuple[str, Array]:
 
 def plane(values: Array, label: str, grid: Grid) -> Plane:
     """One row's real 2-D field on its true geometry."""
+    grid, (values,) = grid.upright(values[None])
     (along_name, along), (across_name, across) = ((n, f[0]) for n, f in grid.faces.items())
     if grid.axisymmetric:
         across, values = np.r_[-across[:0:-1], across], np.hstack([values[:, ::-1], values])
-    factor, unit = scale_for(np.ptp(across), "m")
+    factor, units = 1.0, [grid.unit(name) for name in grid.faces]
+    alike = units[0] == units[1] and "time" not in grid.faces
+    if units == ["m", "m"]:
+        factor, shown = scale_for(np.ptp(across), "m")
+        units = [shown, shown]
     # A mesh is fine where things happen, so leaving out coarse outer cells zooms in on them.
     coarse = np.diff(along)[[0, -1]] > 1.5 * np.median(np.diff(along))
     low, high = np.quantile(along, np.where(coarse, [0.04, 0.93], [0, 1]))
@@ -132,8 +137,8 @@ def plane(values: Array, label: str, grid: Grid) -> Plane:
         along * factor,
         across * factor,
         values,
-        (heading(along_name, unit), heading(across_name, unit)),
+        (heading(along_name, units[0]), heading(across_name, units[1])),
         label,
         (low * factor, high * factor),
-        max((high - low) / np.ptp(across) / SLENDEREST, 1),
+        max((high - low) / np.ptp(across) / SLENDEREST, 1) if alike else None,
     )

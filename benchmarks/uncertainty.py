@@ -7,6 +7,7 @@ two sides give the same numbers.
 """
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
@@ -20,7 +21,7 @@ from SALib.sample import sobol as salib_sample
 
 import sensorforge as sf
 from sensorforge.uq.chaos import Expansion
-from sensorforge.uq.sobol import analyze
+from sensorforge.uq.sobol import Sums
 
 BASE = 8192
 METER = {
@@ -83,7 +84,9 @@ def analysis() -> None:
         y = x[:, 3] * x[:, 2] ** 2 * (x[:, 0] ** -4 - 1)
 
         def ours(y: np.ndarray = y) -> list[float]:
-            return list(analyze(y.reshape(BASE, -1), list(METER), []).first.values())
+            sums = Sums(list(METER))
+            sums.add(y.reshape(BASE, -1))
+            return list(sums.indices([]).first.values())
 
         def theirs(y: np.ndarray = y, second: bool = second) -> np.ndarray:
             return salib_analyze.analyze(PROBLEM, y, calc_second_order=second, seed=1)["S1"]
@@ -172,33 +175,56 @@ def budget() -> None:
 
 def memory() -> None:
     """Whole commands, report included: time and peak memory."""
-    inputs = "\n".join(
-        f'{n} = {{ dist = "uniform", low = {a}, high = {b} }}' for n, (a, b) in METER.items()
-    )
     fields = ["velocity_field", "pressure_field"]
     tables = {
         "10,000,000 samples of dp and cd": 'samples = 10_000_000\noutputs = ["dp", "cd"]',
         "10,000,000 samples of every scalar": "samples = 10_000_000",
         "statistics of both fields over 10,000": f"samples = 10_000\noutputs = {fields}",
     }
-    # Through a small go-between: a child's peak memory starts at its parent's.
-    watch = "import resource as r, subprocess as s, sys; "
-    watch += "s.run(sys.argv[1:], capture_output=True, check=True); "
-    watch += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss / 1024)"
+    inputs = "\n".join(
+        f'{n} = {{ dist = "uniform", low = {a}, high = {b} }}' for n, (a, b) in METER.items()
+    )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "study.toml"
         for label, table in tables.items():
             path.write_text(f'model = "orifice"\n[inputs]\n{inputs}\n[monte_carlo]\n{table}')
-            command, start = (
-                ["-m", "sensorforge", "run", path, "--out", folder],
-                time.perf_counter(),
-            )
-            peak = subprocess.check_output([sys.executable, "-c", watch, sys.executable, *command])
+            start = time.perf_counter()
+            peak = _in_a_child("-m", "sensorforge", "run", str(path), "--out", folder)[-1]
             print(f"{label}: {time.perf_counter() - start:.1f} s, {float(peak):,.0f} MB")
 
 
+def scaling() -> None:
+    """Ten times the samples on the orifice: processor time once warm, and peak memory."""
+    script = """if True:
+        import json, sys, time, sensorforge as sf
+        study, key, count = json.loads(sys.argv[1])
+        sf.run(study)
+        study[key]["samples"], start = count, time.process_time()
+        sf.run(study)
+        print(time.process_time() - start)"""
+    jobs = [
+        ("monte_carlo", "dp", (10**5, 10**6, 10**7)),
+        ("sobol", "dp", (2**14, 2**17, 2**20)),  # eight times: 1.3e5 to 8.4e6 runs
+        ("monte_carlo", "max(abs(velocity_field))", (1000, 10_000)),
+    ]
+    for key, output, counts in jobs:
+        study = {"model": "orifice", "inputs": UNIFORM, key: {"outputs": [output], "samples": 32}}
+        for count in counts:
+            *_, seconds, peak = _in_a_child("-c", script, json.dumps([study, key, count]))
+            print(f"[{key}] of {output}, {count:,}: {float(seconds):.2f} s, {float(peak):,.0f} MB")
+
+
+def _in_a_child(*arguments: str) -> list[str]:
+    """The words that Python prints with these arguments, then its peak memory in MB."""
+    # Through a small go-between: a child's peak memory starts at its parent's.
+    watch = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
+    watch += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss / 1024)"
+    command = [sys.executable, "-c", watch, sys.executable, *arguments]
+    return subprocess.check_output(command, text=True).split()
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (study, analysis, chaos, budget, memory)}
+    parts = {part.__name__: part for part in (study, analysis, chaos, budget, memory, scaling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--cpu-time", action="store_true", help="race by CPU time, on busy cores")

@@ -100,15 +100,13 @@ def _sorter() -> Any:
 
 def _crowding(front: Array, surplus: int) -> Array:
     """How much room each of a front's distinct points has."""
-    if len(front) <= 2:
+    front = front[:, np.ptp(front, axis=0) > 0]
+    if len(front) <= max(front.shape[1], 2):
         return np.full(len(front), np.inf)
-    if front.shape[1] == 2:
-        # Found again after each removal, which spreads the front far more evenly. Where points tie
-        # in an objective, as they can among three, pymoo's routine reads outside its arrays.
-        return np.asarray(load_function("calc_pcd")(front.copy(), n_remove=surplus))
-    from pymoo.operators.survival.rank_and_crowding import metrics  # slow to import
-
-    return np.asarray(metrics.calc_crowding_distance(front))
+    # Both measures are found again after each removal, which spreads the front far more evenly.
+    # The first reads outside its arrays where points tie in an objective, as they can among three.
+    measure = load_function("calc_pcd" if front.shape[1] == 2 else "calc_mnn")
+    return np.asarray(measure(front, n_remove=surplus))
 
 
 def _mutated(unit: Array, share: float, rng: np.random.Generator) -> Array:

@@ -112,13 +112,14 @@ class DesignProblem:
         of independent unbounded ones add in quadrature.
         """
         copies = 1 + 2 * len(self.spreads)
-        moved = {
-            name: np.tile(np.broadcast_to(column, count), copies) for name, column in x.items()
-        }
+        moved = {n: c if len(c) == 1 else np.tile(c, copies) for n, c in x.items()}
         for index, (name, reach) in enumerate(self.reach(x).items()):
-            moved[name] = moved[name].astype(float)
+            moved[name] = np.broadcast_to(moved[name], copies * count).astype(float)
             moved[name].reshape(copies, count)[1 + 2 * index : 3 + 2 * index] += reach
-        sides = [np.broadcast_to(lim.excess(), (2, copies * count)) for lim in self.limits(moved)]
+        limits = self.limits(moved)
+        if not self.spreads and all(limit.holds() for limit in limits):
+            return np.zeros((count, len(limits)))
+        sides = [np.broadcast_to(limit.excess(), (2, copies * count)) for limit in limits]
         excess = np.reshape(sides, (len(sides), 2, copies, count))
         pairs = excess[:, :, 1:].reshape(len(sides), 2, len(self.spreads), 2, count)
         rise = (pairs.max(axis=3) - excess[:, :, :1]).clip(0)

@@ -178,19 +178,34 @@ def test_jcgm_101_says_whether_the_gum_holds(tables, agrees):
     assert ("Monte Carlo agrees" if agrees else "state its interval: -17 to 17.") in repr(result)
 
 
-def test_jcgm_101_mass_calibration_and_comparison_loss():
+def test_jcgm_101_mass_calibration():
     inputs = {"m": normal(100000, 0.05), "dm": normal(1.234, 0.02), "air": uniform(1.1, 1.3)}
     inputs |= {"w": uniform(7000, 9000), "r": uniform(7950, 8050)}
     outputs = {"y": "(m + dm) * (1 + (air - 1.2) * (1 / w - 1 / r)) - 100000"}
     found = run(None, inputs, outputs=outputs, budget={})["budget"]["y"]
     assert found["standard_uncertainty"] == pytest.approx(0.0539, abs=1e-4)
     assert found["monte_carlo"]["std"] == pytest.approx(0.0755, abs=5e-4)
+    assert found["monte_carlo"]["interval"] == pytest.approx([1.0844, 1.3836], abs=1e-3)
     assert found["validation"]["agrees"] is False
-    # At x = 0 first order sees no uncertainty at all; the truth is exponential.
-    inputs = dict.fromkeys("ab", normal(0, 0.005))
-    found = run(None, inputs, outputs={"y": "a^2 + b^2"}, budget={})["budget"]["y"]
-    assert found["standard_uncertainty"] == 0 and found["validation"]["agrees"] is False
-    assert found["monte_carlo"]["shortest_interval"] == pytest.approx([0, 150e-6], abs=2e-6)
+
+
+@pytest.mark.parametrize("r", [0, 0.9])
+@pytest.mark.parametrize("mean", [0, 0.01, 0.05])
+def test_jcgm_101_comparison_loss(mean, r):
+    """At a mean of 0 first order sees no uncertainty at all. The moments have closed forms."""
+    u, tables = 0.005, {"correlations": [{"between": ["a", "b"], "r": r}]}
+    tables |= {"outputs": {"y": "a^2 + b^2"}, "monte_carlo": {"sampling": "sobol"}}
+    found = run(None, {"a": normal(mean, u), "b": normal(0, u)}, **tables)["budget"]["y"]
+    spread, std = found["monte_carlo"], 2 * u * (mean**2 + (1 + r**2) * u**2) ** 0.5
+    assert found["standard_uncertainty"] == pytest.approx(2 * mean * u, abs=1e-12)
+    assert [spread["mean"], spread["std"]] == pytest.approx([mean**2 + 2 * u**2, std], rel=2e-3)
+    assert found["validation"]["agrees"] is False
+    if not r:
+        exact = stats.ncx2(2, (mean / u) ** 2, scale=u**2)
+        assert spread["interval"] == pytest.approx(exact.ppf([0.025, 0.975]), abs=0.02 * std)
+    if not mean:
+        end = 185e-6 if r else 150e-6  # the standard's tables 9 and 8
+        assert spread["shortest_interval"] == pytest.approx([0, end], abs=2e-6)
 
 
 def test_more_digits_take_more_samples_and_few_samples_decide_nothing():

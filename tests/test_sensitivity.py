@@ -8,7 +8,7 @@ import sensorforge as sf
 from sensorforge.physics.data import read_data
 from sensorforge.uq.chaos import Expansion, polynomials
 from sensorforge.uq.distributions import distribution
-from sensorforge.uq.sobol import analyze
+from sensorforge.uq.sobol import Sums
 
 TIED = {"correlations": [{"between": ["a", "b"], "r": 0.9}]}
 
@@ -35,7 +35,9 @@ def test_second_order_indices_are_salibs():
         theirs.analyze(problem, values, num_resamples=1000, seed=1),
         np.triu_indices(3, 1),
     )
-    ours = analyze(values.reshape(512, 8), list(ISHIGAMI), [])
+    sums = Sums(list(ISHIGAMI))
+    sums.add(values.reshape(512, 8))
+    ours = sums.indices([])
     np.testing.assert_allclose(list(ours.second.values()), expected["S2"][pairs], atol=1e-12)
     halves = np.diff(list(ours.second_interval.values()))[:, 0] / 2
     np.testing.assert_allclose(halves, expected["S2_conf"][pairs], rtol=0.1)

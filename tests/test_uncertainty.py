@@ -6,7 +6,7 @@ from studies import ISHIGAMI, ishigami, normal, run, total, uniform
 
 import sensorforge as sf
 from sensorforge.uq.distributions import distribution
-from sensorforge.uq.sobol import analyze
+from sensorforge.uq.sobol import Sums
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,9 @@ def test_the_estimators_are_salibs_and_the_intervals_as_wide():
     problem = {"num_vars": 3, "names": list(ISHIGAMI), "bounds": [[-np.pi, np.pi]] * 3}
     values = ishigami(*design.sample(problem, 1024, calc_second_order=False, seed=1).T)["y"]
     expected = theirs.analyze(problem, values, False, num_resamples=2000, seed=1)
-    ours = analyze(values.reshape(1024, 5), list(ISHIGAMI), [])
+    sums = Sums(list(ISHIGAMI))
+    sums.add(values.reshape(1024, 5))
+    ours = sums.indices([])
     for key, index, interval in (
         ("S1", ours.first, ours.first_interval),
         ("ST", ours.total, ours.total_interval),

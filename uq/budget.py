@@ -18,7 +18,7 @@ from sensorforge.uq.distributions import special
 from sensorforge.uq.inputs import UncertainInputs
 from sensorforge.uq.model_error import ModelErrors, model_errors
 from sensorforge.uq.monte_carlo import BATCHES, COVERAGE, NOISE, Simulation, Spread
-from sensorforge.uq.sampling import Sampling, power_of_two
+from sensorforge.uq.sampling import MAX_VALUES, Sampling, power_of_two
 
 FIRST_BATCH, DOUBLINGS = 4096, 7  # an adaptive run takes 65,536 to 8,388,608 samples
 SURROGATE_PATIENCE = 2**19  # samples of a network, after which the verdict may stay open
@@ -46,8 +46,8 @@ class Settings:
 
 def budgets(
     model: Model, inputs: UncertainInputs, outputs: list[str], settings: Settings, seed: int
-) -> tuple[dict[str, Any], Columns]:
-    """The keys "monte_carlo", "budget" and "tolerances" of a result, and the samples."""
+) -> tuple[dict[str, Any], Callable[[], Columns]]:
+    """A result's keys "monte_carlo", "budget" and "tolerances", and what gives the samples."""
     gaps = [gap for names in settings.tolerances.values() for gap in names]
     every = [*outputs, *gaps]
     errors = model_errors(model, inputs.nominal, every) if settings.model_error else None
@@ -70,8 +70,11 @@ def budgets(
             sizes[name] = math.sqrt(np.mean(np.square(counted)))
 
     def whole(name: str, sign: int = 1) -> Array:
-        y = run.values[name]
-        return y + sign * sizes[name] * run.values[NOISE] if sizes[name] else y
+        if not sizes[name]:
+            return run.values[name]
+        y = sign * sizes[name] * run.values[NOISE]
+        y += run.values[name]
+        return y
 
     wild = [name for name, dist in inputs.random.items() if not dist.has_variance]
     while True:
@@ -89,7 +92,7 @@ def budgets(
             decided = table["validation"]["agrees"] is not None
             enough = model.has_dropout and run.count >= SURROGATE_PATIENCE
             settled &= table["stable"] and (decided or enough)
-        if settled or run.count >= most:
+        if settled or run.count >= most or 2 * run.count * len(every) > MAX_VALUES:
             break
         run.extend(2 * run.count)
     spreads = {}
@@ -111,7 +114,7 @@ def budgets(
             text: _probability([whole(gap, (-1) ** i) for i, gap in enumerate(names)])
             for text, names in settings.tolerances.items()
         }
-    return found, run.samples(outputs)
+    return found, partial(run.samples, outputs)
 
 
 def numerical_tolerance(uncertainty: float, digits: int, scale: float, floor: float) -> float:

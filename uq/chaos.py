@@ -12,7 +12,6 @@ import numpy as np
 
 from sensorforge.arrays import Array
 from sensorforge.contract import Model
-from sensorforge.errors import InputError
 from sensorforge.uq.distributions import Distribution, special
 from sensorforge.uq.inputs import UncertainInputs
 from sensorforge.uq.model_error import Z_95
@@ -60,8 +59,6 @@ def chaos(
     """
     inputs.require_variance()
     sources, count, size = inputs.sources(groups), power_of_two(samples), len(inputs.random)
-    if not 2 * (size + 1) <= count <= MAX_SAMPLES:
-        raise InputError(f"An expansion needs {2 * (size + 1)} to {MAX_SAMPLES:,} samples.")
     held = uniforms("random", max(count // 4, 64), size, [seed, 1])
     unit = np.vstack([uniforms("sobol", count, size, seed), held])
     values = propagate(model, inputs.from_uniform(unit), outputs, "Expansion")

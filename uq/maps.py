@@ -61,8 +61,8 @@ def field_indices(
     # The terms of each first-order index, of each total one, and of the variance.
     by_cell = {name: np.zeros((2 * count + 1, *cells[name])) for name in fields}
     by_row = {name: np.empty((2 * count + 1, design.base)) for name in fields}
-    for part in progress(design.parts(model, fields), "Sobol maps"):
-        for name, values in evaluate_all(model, design.rows(part), fields, "Sobol").items():
+    for part, result in design.results(model, fields):
+        for name, values in result.items():
             values -= centres[name].astype(values.dtype)
             y = values.reshape(part.stop - part.start, design.width, *cells[name], -1)
             step, b = y[:, 1:] - y[:, :1], y[:, -1:]

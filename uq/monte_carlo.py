@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,8 @@ from sensorforge.uq.sampling import (
 COVERAGE = 0.95
 DROPOUT_PASSES = 100
 BATCHES = 16  # independent parts of a run, whose scatter gives the sampling error
-KEPT_VALUES = 40_000_000  # of inputs and outputs together, beyond which only leading rows are kept
+KEPT_VALUES = 20_000_000  # of inputs and outputs together, beyond which only leading rows are kept
+PROBED = 4096
 NOISE = "model error"
 
 Evaluator = Callable[[Iterator[Columns], list[str], int], Iterator[Columns]]
@@ -83,12 +85,22 @@ def _intervals(values: Array, coverage: float) -> list[float]:
     """The ends of the symmetric and of the shortest interval, as in JCGM 101, clause 7.7."""
     count = len(values)
     left = count - min(math.floor(coverage * count + 0.5), count - 1)
-    ordered = np.partition(values, left - 1)  # only the two tails need sorting
-    lows = np.sort(ordered[:left])
-    ordered.partition(count - left)
-    highs = np.sort(ordered[count - left :])
+    lows, highs = _tails(values, left)
     starts = (left + 1) // 2 - 1, int(np.argmin(highs - lows))
     return [float(tail[start]) for start in starts for tail in (lows, highs)]
+
+
+def _tails(values: Array, size: int) -> tuple[Array, Array]:
+    """The `size` least and the `size` greatest values, each in order."""
+    if len(values) > 8 * PROBED:
+        # A few values show about where the tails begin, which spares a copy of all the others.
+        probe = np.sort(values[:: len(values) // PROBED])
+        reach = min(int(1.2 * size * len(probe) / len(values)) + 40, len(probe) - 1)
+        lows, highs = values[values <= probe[reach]], values[values >= probe[-1 - reach]]
+        if min(len(lows), len(highs)) >= size:
+            return np.sort(lows)[:size], np.sort(highs)[-size:]
+    ordered = np.sort(values)
+    return ordered[:size], ordered[-size:]
 
 
 class Simulation:
@@ -111,22 +123,21 @@ class Simulation:
     ) -> None:
         self.model, self.outputs, self.count = model, outputs, 0
         self.values = {name: np.empty(0) for name in (*outputs, *[NOISE] * noise)}
-        self._inputs = {name: np.empty(0) for name in inputs.random}
-        self._most = KEPT_VALUES // (len(outputs) + len(inputs.random))
+        self._names = list(inputs.random)
         if noise:
             inputs = replace(
                 inputs, random={**inputs.random, NOISE: build("normal", mean=0, std=1)}
             )
         self._block = min(model.block_rows(outputs), batch, CACHED_ROWS)
         self._sizes: deque[int] = deque()  # of the blocks that are drawn, but not yet evaluated
-        self._blocks = sample_blocks(inputs, method, seed, batch, self._block)
+        self._from_start = partial(sample_blocks, inputs, method, seed, batch, self._block)
+        self._blocks = self._from_start()
 
     def extend(self, total: int) -> None:
         """Go on to `total` samples. All but the last call must end on a whole batch."""
-        for columns, size in ((self.values, total), (self._inputs, min(total, self._most))):
-            for name, old in columns.items():
-                columns[name] = np.empty(size)
-                columns[name][: len(old)] = old
+        for name, old in self.values.items():
+            self.values[name] = np.empty(total)
+            self.values[name][: len(old)] = old
         count, (model, evaluate) = -((self.count - total) // self._block), _evaluator.get()
         blocks = self._drawn(total)
         found = (evaluate_block(self.model, x, self.outputs) for x in blocks)
@@ -139,28 +150,33 @@ class Simulation:
         self.count = start
 
     def _drawn(self, total: int) -> Iterator[Columns]:
-        """The model's inputs block by block, each stored as it is drawn."""
+        """The model's inputs, block by block."""
         done = self.count
         with ThreadPoolExecutor(1) as helper:  # draws the next block while this one is evaluated
             coming = helper.submit(next, self._blocks)
             while done < total:
                 x = take(coming.result(), slice(total - done))
-                _put(self.values, {n: a for n, a in x.items() if n == NOISE}, done, row_count(x))
+                noise = {name: column for name, column in x.items() if name == NOISE}
                 self._sizes.append(row_count(x))
-                if (done := _put(self._inputs, x, done, row_count(x))) < total:
+                if (done := _put(self.values, noise, done, row_count(x))) < total:
                     coming = helper.submit(next, self._blocks)
                 yield {name: column for name, column in x.items() if name != NOISE}
 
     def samples(self, outputs: list[str]) -> Columns:
         """The random inputs and these outputs: all rows, or as many as KEPT_VALUES allows."""
-        kept = {name: self.values[name] for name in outputs}
-        if self.count > self._most:
-            kept = {name: column[: self._most].copy() for name, column in kept.items()}
+        count = min(self.count, KEPT_VALUES // (len(outputs) + len(self._names)))
+        kept = {name: self.values[name][:count] for name in outputs}
         angles = {n: unwrapped(y) for n, y in kept.items() if self.model.outputs[n].is_angle}
-        return self._inputs | kept | angles
+        return self.first_inputs(count) | kept | angles
 
     def first_inputs(self, count: int) -> Columns:
-        return {name: column[:count] for name, column in self._inputs.items()}
+        """The leading random inputs, drawn again: storing them all would take longer."""
+        count, done, blocks = min(count, self.count), 0, self._from_start()
+        columns = {name: np.empty(count) for name in self._names}
+        while done < count:
+            x = next(blocks)
+            done = _put(columns, x, done, row_count(x))
+        return columns
 
 
 def _put(columns: Columns, block: Columns, start: int, size: int) -> int:

@@ -1,6 +1,6 @@
 """Draw samples, push them through a Model, and refuse to go on if any row is invalid."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count as forever
 from typing import Literal
 
@@ -15,6 +15,7 @@ from sensorforge.uq.inputs import UncertainInputs
 
 Sampling = Literal["random", "latin", "sobol"]
 CACHED_ROWS = 32_768
+MAX_VALUES = 200_000_000  # runs times inputs or outputs, in one analysis
 
 
 def power_of_two(count: float) -> int:
@@ -27,11 +28,19 @@ def uniforms(method: Sampling, count: int, size: int, seed: int | list[int]) -> 
     rng = np.random.default_rng(seed)
     if method == "random":
         return rng.random((count, size))
+    if method == "sobol":
+        return sobol_points(size, seed)(count)
     from scipy.stats import qmc  # slow to import
 
-    if method == "latin":
-        return np.asarray(qmc.LatinHypercube(size, rng=rng).random(count))
-    return np.asarray(qmc.Sobol(size, rng=rng).random(count) + 2.0**-31)  # never exactly 0
+    return np.asarray(qmc.LatinHypercube(size, rng=rng).random(count))
+
+
+def sobol_points(size: int, seed: int | list[int]) -> Callable[[int], Array]:
+    """A function that gives the next so many points of a scrambled Sobol sequence."""
+    from scipy.stats import qmc  # slow to import
+
+    engine = qmc.Sobol(size, rng=np.random.default_rng(seed))
+    return lambda count: np.asarray(engine.random(count) + 2.0**-31)  # never exactly 0
 
 
 def sample_blocks(

@@ -15,7 +15,7 @@ from sensorforge.parallel import progress
 from sensorforge.uq.distributions import special
 from sensorforge.uq.inputs import UncertainInputs
 from sensorforge.uq.sampling import evaluate_all, power_of_two, uniforms, unwrapped
-from sensorforge.uq.sobol import MAX_DESIGN_VALUES, no_variance, noise_shares, order_notes, shares
+from sensorforge.uq.sobol import no_variance, noise_shares, order_notes, shares
 
 
 def shapley(
@@ -24,8 +24,6 @@ def shapley(
     """For each scalar output, the `effects` by input, with a 95 % `interval` for each."""
     inputs.require_variance()
     names, count, size = list(inputs.random), power_of_two(samples), len(inputs.random)
-    if count * (size + 1) * size > MAX_DESIGN_VALUES:
-        raise InputError(f"{count:,} samples of {size} inputs are too many. Use fewer samples.")
     matrix = inputs.correlation_matrix(names, copula=True) + 2e-6 * np.eye(size)
     if np.linalg.eigvalsh(matrix)[0] <= 0:
         raise InputError(

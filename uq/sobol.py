@@ -3,25 +3,31 @@
 A source is an input or a set of them. Correlated inputs always form one, since their separate
 indices would mean nothing. The estimators are SALib's (Saltelli 2010 for first order, Jansen for
 total, Saltelli 2002 for second). The intervals come from the delta method rather than a bootstrap:
-as wide, but repeatable and in linear memory.
+as wide, but repeatable and in constant memory.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any
 
 import numpy as np
 
-from sensorforge.arrays import Array, Columns, blocks
+from sensorforge.arrays import Array, blocks, wrapped
 from sensorforge.contract import Model
-from sensorforge.errors import InputError
 from sensorforge.parallel import progress
+from sensorforge.result import Result
 from sensorforge.uq.inputs import UncertainInputs
 from sensorforge.uq.model_error import Z_95
-from sensorforge.uq.sampling import evaluate_all, power_of_two, propagate, uniforms, unwrapped
+from sensorforge.uq.sampling import (
+    circular_mean,
+    evaluate_all,
+    power_of_two,
+    propagate,
+    sobol_points,
+)
 
-MAX_DESIGN_VALUES = 2e8
+SUMMED = 8192  # base rows that are summed at a time, whatever the model's chunks
 PROBES, NUDGE = 256, 1e-4  # rows run again for noise, and how far they move in probability
 
 Sources = Mapping[str, Sequence[str]]
@@ -58,26 +64,72 @@ class Design:
         second: bool = False,
     ) -> None:
         inputs.require_variance()
-        self.inputs, self.base, size = inputs, power_of_two(samples), len(inputs.random)
+        self.inputs, self.base, self.seed = inputs, power_of_two(samples), seed
+        self._size = len(inputs.random)
         swaps = [[name in members for name in inputs.random] for members in sources.values()]
         mirrored = np.logical_not(swaps).tolist() if second else []
-        self._from_b = np.array([[False] * size, *swaps, *mirrored, [True] * size])
+        self._from_b = np.array([[False] * self._size, *swaps, *mirrored, [True] * self._size])
         self.width = len(self._from_b)
-        if self.base * self.width * size > MAX_DESIGN_VALUES:
-            raise InputError(
-                f"{self.base:,} base samples of {size} inputs make a design above the limit "
-                f"of {MAX_DESIGN_VALUES:,.0f} values. Use fewer samples."
-            )
-        self.unit = np.hsplit(uniforms("sobol", self.base, 2 * size, seed), 2)
 
-    def rows(self, part: slice) -> Columns:
-        """(rows * width,) inputs. Each base row gives A, each AB, each BA if wanted, then B."""
-        a, b = (self.inputs.from_uniform(unit[part]) for unit in self.unit)
-        pairs = zip(self.inputs.random, self._from_b.T, strict=True)
-        return a | {n: np.where(swap, b[n][:, None], a[n][:, None]).ravel() for n, swap in pairs}
+    def leading(self, count: int) -> Array:
+        """The first rows of A, as probabilities."""
+        return sobol_points(2 * self._size, self.seed)(min(count, self.base))[:, : self._size]
 
-    def parts(self, model: Model, outputs: list[str]) -> list[slice]:
-        return blocks(self.base, max(model.block_rows(outputs) // self.width, 1))
+    def results(self, model: Model, outputs: list[str]) -> Iterator[tuple[slice, Result]]:
+        """Some base rows at a time. Each gives A, each AB, each BA if wanted, then B."""
+        fitting = power_of_two(model.block_rows(outputs) // self.width + 1) // 2
+        step, points = min(max(fitting, 1), SUMMED), sobol_points(2 * self._size, self.seed)
+        for part in progress(blocks(self.base, step), "Sobol"):
+            a, b = map(self.inputs.from_uniform, np.hsplit(points(part.stop - part.start), 2))
+            pairs = zip(self.inputs.random, self._from_b.T, strict=True)
+            x = a | {n: np.where(swap, b[n][:, None], a[n][:, None]).ravel() for n, swap in pairs}
+            yield part, evaluate_all(model, x, outputs, "Sobol")
+
+
+class Sums:
+    """Running sums of one output over a design, from which its indices follow."""
+
+    def __init__(self, sources: list[str], is_angle: bool = False) -> None:
+        self.sources, self.is_angle, self.count = sources, is_angle, 0
+        self.ends = np.array([np.inf, -np.inf])  # the least and the greatest value
+        self._moments, self._drift = np.zeros(1), 0.0
+
+    def add(self, values: Array) -> None:
+        """Take finite (rows, width) values in the order of `Design.results`, which is SALib's."""
+        if not self.count:  # every sum is taken about the first rows' mean
+            self._centre = circular_mean(values.ravel()).item() if self.is_angle else values.mean()
+            self._width = values.shape[1]
+        y, size = np.ascontiguousarray((values - self._centre).T), len(self.sources)
+        y = wrapped(y) if self.is_angle else y
+        a, mixed, mirrored, b = y[0], y[1 : size + 1], y[size + 1 : -1], y[-1]
+        middle = (a.mean() + b.mean()) / 2
+        self._middle: float = self._middle if self.count else middle
+        variance = (np.square(a - self._middle) + np.square(b - self._middle)) / 2
+        first = b * (mixed - a)
+        second = (
+            mirrored[i] * mixed[j] - a * b - first[i] - first[j]
+            for i, j in combinations(range(len(mirrored)), 2)
+        )
+        terms = chain([variance], first, np.square(a - mixed) / 2, second)
+        self._moments = self._moments + [_moments(term, variance) for term in terms]
+        self._drift += (middle - self._middle) * len(a)
+        low, high = self._centre + y.min(), self._centre + y.max()
+        self.ends = np.array([min(self.ends[0], low), max(self.ends[1], high)])
+        self.count += len(a)
+
+    @property
+    def variance(self) -> float:
+        return max(self._moments[0, 0] / self.count - (self._drift / self.count) ** 2, 0.0)
+
+    def indices(self, notes: list[str]) -> Indices:
+        size = len(self.sources)
+        index, half = _ratios(self._moments, self.count, self.variance)
+        pairs = [pair_name(*pair) for pair in combinations(self.sources, 2)]
+        names = self.sources, self.sources, pairs[: len(index) - 2 * size]
+        kinds = zip(names, *(np.split(v, [size, 2 * size]) for v in (index, half)), strict=True)
+        first, total, second = (with_intervals(*kind) for kind in kinds)
+        note = " ".join([*notes, *order_notes(*total)])
+        return Indices(self.count, self.count * self._width, note, *first, *total, *second)
 
 
 def sobol(
@@ -92,23 +144,26 @@ def sobol(
     """Indices of each scalar output. `samples` is rounded up to a power of two."""
     sources = inputs.sources(groups)
     design = Design(inputs, sources, samples, seed, second)
-    values = {name: np.empty((design.base, design.width)) for name in outputs}
-    for part in progress(design.parts(model, outputs), "Sobol"):
-        for name, y in evaluate_all(model, design.rows(part), outputs, "Sobol").items():
-            values[name][part] = y.reshape(-1, design.width)
-    noises = noise_shares(model, inputs, outputs, design.unit[0])
+    sums = {name: Sums(list(sources), model.outputs[name].is_angle) for name in outputs}
+    pending: dict[str, list[Array]] = {name: [] for name in outputs}
+    for part, result in design.results(model, outputs):
+        for name, held in pending.items():
+            held.append(result[name].reshape(-1, design.width))
+            if part.stop % SUMMED == 0 or part.stop == design.base:
+                sums[name].add(np.vstack(held))
+                held.clear()
+    noises = noise_shares(model, inputs, outputs, design.leading(PROBES))
     found = {}
-    for name, y in values.items():
-        y = unwrapped(y.ravel()).reshape(y.shape) if model.outputs[name].is_angle else y
-        if refusal := no_variance(y, noises[name]):
-            found[name] = Indices(design.base, y.size, refusal)
+    for name, summed in sums.items():
+        if refusal := no_variance(summed.ends, noises[name] if summed.variance else 1):
+            found[name] = Indices(design.base, design.base * design.width, refusal)
             continue
         notes = grouping_notes(sources, groups)
         if noises[name] > 0.02:
             notes.append(f"Noise in the model adds about {noises[name]:.2f} to every total index.")
-        elif y.std() <= model.rounding * np.abs(y).max():
+        elif summed.variance**0.5 <= model.rounding * np.abs(summed.ends).max():
             notes.append("The spread is near the model's rounding, so the indices may be rough.")
-        found[name] = analyze(y, list(sources), notes)
+        found[name] = summed.indices(notes)
     return found
 
 
@@ -139,30 +194,22 @@ def grouping_notes(sources: Sources, named: Sources | None) -> list[str]:
     ]
 
 
-def analyze(values: Array, sources: list[str], notes: list[str]) -> Indices:
-    """Indices from finite (base, width) values in the order of `Design.rows`, which is SALib's."""
-    count, centred = len(sources), np.ascontiguousarray((values - values.mean()).T)
-    a, mixed, mirrored, b = centred[0], centred[1 : count + 1], centred[count + 1 : -1], centred[-1]
-    centre = (a.mean() + b.mean()) / 2
-    variance = (np.square(a - centre) + np.square(b - centre)) / 2  # per sample; its mean is V
-    first = b * (mixed - a)
-    second: dict[str, float] = {}
-    second_interval: Intervals = {}
-    for i, j in combinations(range(len(mirrored)), 2):
-        term = mirrored[i] * mixed[j] - a * b - first[i] - first[j]
-        index, interval = shares([pair_name(sources[i], sources[j])], term[None], variance)
-        second, second_interval = second | index, second_interval | interval
-    total = shares(sources, np.square(a - mixed) / 2, variance)
-    note = " ".join([*notes, *order_notes(*total)])
-    found = shares(sources, first, variance)
-    return Indices(len(a), values.size, note, *found, *total, second, second_interval)
-
-
 def shares(sources: list[str], terms: Array, variance: Array) -> tuple[dict[str, float], Intervals]:
     """The mean of (sources, n) terms over that of the (n,) variance, with 95 % intervals."""
-    index = terms.mean(axis=1) / variance.mean()
-    spread = (terms - index[:, None] * variance).std(axis=1, ddof=1) / variance.mean()
-    return with_intervals(sources, index, Z_95 * spread / len(variance) ** 0.5)
+    moments = np.array([_moments(term, variance) for term in (variance, *terms)])
+    return with_intervals(sources, *_ratios(moments, len(variance), variance.mean()))
+
+
+def _moments(term: Array, variance: Array) -> list[float]:
+    return [term.sum(), np.einsum("n,n", term, term), np.einsum("n,n", term, variance)]
+
+
+def _ratios(moments: Array, count: int, variance: float) -> tuple[Array, Array]:
+    """Indices and half their intervals, from the `_moments` of the variance and of each term."""
+    totals, squares, products = moments[1:].T
+    index = totals / count / variance
+    scatter = squares - 2 * index * products + index**2 * moments[0, 1]
+    return index, Z_95 * np.sqrt(scatter.clip(0) / (count - 1) / count) / variance
 
 
 def with_intervals(

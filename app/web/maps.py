@@ -11,7 +11,7 @@ from sensorforge.app.web.components import Figure
 from sensorforge.app.web.scales import Scale
 from sensorforge.arrays import Array
 from sensorforge.contract import Inputs, Model
-from sensorforge.domain import faces_of
+from sensorforge.grid import faces_of
 from sensorforge.surrogates.learned.layout import Layout
 
 SOLID = "rgba(136,136,136,0.45)"
