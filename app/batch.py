@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -17,17 +18,19 @@ from sensorforge.app.catalog import asset
 from sensorforge.app.formatting import heading
 from sensorforge.app.outcome import RESULT, versions
 from sensorforge.app.pages import render
-from sensorforge.app.saving import SAMPLES
+from sensorforge.app.saving import SAMPLES, discard
 from sensorforge.app.study import Study
 from sensorforge.app.tables import write_table
 from sensorforge.child import Lost
 from sensorforge.errors import SensorforgeError
-from sensorforge.files import exclusive, require_writable, write_text
+from sensorforge.files import NoSpaceError, exclusive, require_writable, write_text
 from sensorforge.parallel import cores, progress
 from sensorforge.physics.sensor import sensor_names
 from sensorforge.pool import Pool
+from sensorforge.usercode import fingerprint
 
 STAMP, INDEX, SUMMARY = ".done.json", "index.html", "summary.csv"
+STAMP_VERSION = 1
 CASES_PER_WORKER = 4  # fewer do not repay a process's start
 
 
@@ -59,19 +62,23 @@ def run_batch(
         scheduler: A Dask cluster's address. Its workers must see the same files as this process.
     """
     require_writable(out)
-    with exclusive(out):
+    with exclusive(out, wait=1):
         digests: dict[Path, str] = {}
         marks = {case.name: _fingerprint(case.study, digests) for case in cases}
         done = {
             c.name: found for c in cases if not force and (found := _kept(c, marks[c.name], out))
         }
         todo = [(case, marks[case.name]) for case in cases if case.name not in done]
+        for name in (INDEX, SUMMARY) if todo else ():  # after a kill, they would pass as new
+            (out / name).unlink(missing_ok=True)
         if not scheduler:
             workers = min(workers or min(cores(), len(todo) // CASES_PER_WORKER), len(todo)) or 1
         for entry in progress(_entries(todo, out, workers, scheduler), "Cases", len(todo)):
             if not entry.failed and not (out / entry.folder / STAMP).exists():
                 reason = f"its worker wrote to another {out}. They must share this file system."
                 entry = replace(entry, lines=[reason], failed=True)
+            if entry.failed:
+                _discard(out / entry.folder)
             done[entry.name] = entry
             report(entry)
         entries = [done[case.name] for case in cases]
@@ -149,8 +156,11 @@ def _run(out: Path, quiet: bool, item: tuple[Case, str]) -> Entry:
         written = {
             path.name: _size(path) for path in folder.iterdir() if not path.name.startswith(".")
         }
-        stamp = {"fingerprint": mark, "files": written, "result": _digest(folder / RESULT)}
-        write_text(folder / STAMP, json.dumps(stamp | {"entry": asdict(entry)}))
+        stamp = {"format_version": STAMP_VERSION, "fingerprint": mark, "files": written}
+        stamp |= {"result": fingerprint(folder / RESULT), "entry": asdict(entry)}
+        write_text(folder / STAMP, json.dumps(stamp))
+    except NoSpaceError:  # the next would fare no better
+        raise
     except (SensorforgeError, OSError) as error:
         return replace(failure, lines=[str(error)])
     except Exception as error:  # whatever one case does, the others must finish
@@ -164,15 +174,21 @@ def _kept(case: Case, mark: str, out: Path) -> Entry | None:
     try:
         stamp = json.loads((folder / STAMP).read_bytes())
         whole = all(_size(folder / name) == size for name, size in stamp["files"].items())
-        if (
-            mark
-            and whole
-            and (stamp["fingerprint"], stamp["result"]) == (mark, _digest(folder / RESULT))
-        ):
+        found = stamp["format_version"], stamp["fingerprint"], stamp["result"]
+        if mark and whole and found == (STAMP_VERSION, mark, fingerprint(folder / RESULT)):
             return Entry(**stamp["entry"] | {"name": case.name, "reused": True})
     except (OSError, ValueError, KeyError, TypeError):
         pass  # there is none, or it is damaged
     return None
+
+
+def _discard(folder: Path) -> None:
+    """A case that has failed keeps no earlier result, which would pass as its own."""
+    if (folder / STAMP).exists():
+        discard(folder)
+        (folder / STAMP).unlink()
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def _fingerprint(study: Study | str, digests: dict[Path, str]) -> str:
@@ -184,18 +200,9 @@ def _fingerprint(study: Study | str, digests: dict[Path, str]) -> str:
     for text in _texts(keys):
         path = study.folder / (text.rpartition(":")[0] if ".py:" in text else text)
         if len(text) < 250 and os.path.isfile(path):
-            # A function may import its neighbours.
-            code = (
-                [
-                    *path.parent.glob("*.py"),
-                    *(p for i in path.parent.glob("*/__init__.py") for p in i.parent.rglob("*.py")),
-                ]
-                if path.suffix == ".py"
-                else []
-            )
-            paths += [path, *sorted(code)]
+            paths.append(path)
     for path in paths:
-        digests[path] = digests.get(path) or _digest(path)
+        digests[path] = digests.get(path) or fingerprint(path)
     whole = [keys, versions(), [digests[path] for path in paths]]
     return hashlib.sha256(json.dumps(whole, default=str).encode()).hexdigest()
 
@@ -210,11 +217,6 @@ def _texts(value: Any) -> Iterator[str]:
 
 def _size(path: Path) -> int:
     return path.stat().st_size
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _write_summary(path: Path, cases: list[Case], entries: list[Entry]) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -20,6 +20,7 @@ from sensorforge.uq.datasheet import expand
 
 MAX_CASES = 100_000
 NAME_COLUMNS = ("case", "name", "tag", "id", "meter")
+_TOTAL = re.compile(r"(?i)(grand |sub[ -]?)?totals?( ?[(:].*| (for|of) .*)?")
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,18 @@ def from_files(paths: Sequence[Path]) -> list[Case]:
 
 
 def from_table(
-    study: Study, path: Path, decimal: str | None = None, keep: Sequence[str] = ()
+    study: Study,
+    path: Path,
+    decimal: str | None = None,
+    keep: Sequence[str] = (),
+    note: Callable[[str], object] = lambda text: None,
 ) -> list[Case]:
     """A case for each row. A column is named for an input, `input.key` or `point.input`.
 
     These keep no samples, which for hundreds of cases would fill gigabytes.
+
+    Args:
+        note: Is told of each row that is not a case, and of whatever else was assumed.
     """
     specs = _specs(study)
     moving = {name for given in study.points.values() for name in given}
@@ -72,8 +80,14 @@ def from_table(
         texts = {
             column.heading: as_text(column, mark) for column in table.columns if column is not label
         }
+        marks = [label or table.columns[0], table.columns[0]]
         cases, keys = [], study.model_dump(exclude_unset=True)
+        for text in table.notes:
+            note(text)
         for row, line in enumerate(table.lines):
+            if total := next((c for c in marks if _TOTAL.fullmatch(c.cells[row])), None):
+                note(f"Line {line}, '{total.cells[row]}', sums up others, and is not a case.")
+                continue
             name = (label and label.cells[row]) or f"case {row + 1}"
             varied: Study | str
             try:
@@ -146,6 +160,8 @@ def _with_cells(keys: dict[str, Any], cells: dict[str, Any]) -> dict[str, Any]:
 
 
 def _distinct(cases: list[Case]) -> list[Case]:
+    if not cases:
+        raise InputError("there is no case to run.")
     folder, count = Counter(case.folder.lower() for case in cases).most_common(1)[0]
     if count > 1:
         raise InputError(

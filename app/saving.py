@@ -55,7 +55,7 @@ def _maps(result: "StudyResult", meta: dict[str, object]) -> hdf5.Contents:
     forward, x = forward_of(result.plan.model, result.inputs.nominal)
     if arrays and (grid := forward.grid(x)):
         arrays |= {axis: centres[0] for axis, centres in grid.coordinates.items()}
-        units |= dict.fromkeys(grid.coordinates, "m")
+        units |= {axis: grid.unit(axis) for axis in grid.coordinates}
     return hdf5.Contents(arrays, units, meta)
 
 

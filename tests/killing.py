@@ -8,6 +8,7 @@ import os
 import resource
 import signal
 import sys
+import time
 import traceback
 
 import numpy as np
@@ -74,6 +75,15 @@ def on_full_disk(arguments, size):
 def litter(folder):
     """The locks and unfinished files anywhere in a folder."""
     return [path for path in folder.rglob(".*") if ".tmp" in path.name or ".lock" in path.name]
+
+
+def until(condition):
+    """Wait for something that another process does."""
+    for _ in range(6000):
+        if condition():
+            return
+        time.sleep(0.02)
+    raise TimeoutError
 
 
 def _at_each_change(act):

@@ -63,6 +63,24 @@ def test_a_rerun_does_only_what_is_missing_or_changed(batch, tmp_path):
     assert batch()[0] == 0
 
 
+def test_a_case_that_now_fails_keeps_no_earlier_result(batch, tmp_path):
+    batch()
+    (tmp_path / "out/D/notes.txt").write_text("mine")
+    (tmp_path / "cases.csv").write_text(CASES.replace("2,5", "-2,5"))
+    batch()
+    assert [path.name for path in (tmp_path / "out/D").iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["1,A\n2,B\n3,Total", "1,A\n1,Subtotal\n2,B\n3,TOTAL (2 meters)\n,", "1,A\n2,B\n,Total:"],
+)
+def test_a_row_of_totals_is_named_and_not_run(batch, tmp_path, rows):
+    (tmp_path / "cases.csv").write_text(f"gain,tag\n{rows}")
+    status, said, _ = batch()
+    assert status == 0 and "sums up" in said and list(summary(tmp_path)) == ["A", "B"]
+
+
 @pytest.mark.parametrize(
     ("table", "message"),
     [

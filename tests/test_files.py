@@ -1,24 +1,16 @@
-"""Model and data files: damaged, foreign, newer or oversized ones get one clear message."""
-
-import shutil
+"""Model and data files give back what was put in them."""
 
 import h5py
 import numpy as np
 import pytest
 
 import sensorforge as sf
-from sensorforge.app.catalog import asset
 from sensorforge.physics.data import read_runs
 from sensorforge.surrogates.fit import Examples, Settings, fit
 from sensorforge.surrogates.hfno import Architecture
 from sensorforge.surrogates.regression import Regression
 from sensorforge.surrogates.surrogate import Surrogate
 from sensorforge.surrogates.training import Schedule
-
-
-@pytest.fixture
-def copy(tmp_path):
-    return shutil.copy(asset("orifice", "model.h5"), tmp_path / "model.h5")
 
 
 @pytest.mark.parametrize("mixed", [False, True])
@@ -39,55 +31,6 @@ def test_a_fitted_model_survives_its_file(tmp_path, mixed):
     for name, values in before.items():
         np.testing.assert_array_equal(after[name], values)
     assert np.abs(after["tau63"] / sf.reference("rtd").evaluate(x)["tau63"] - 1).mean() < 0.02
-
-
-def newer(file):
-    file.attrs["format_version"] = 99
-
-
-def altered(file):
-    file["head.last.bias"][0] += 1
-
-
-def linked(file):
-    file["extra"] = h5py.ExternalLink("other.h5", "/")
-
-
-def stored_elsewhere(file):
-    file.create_dataset("extra", (4,), "u1", external=[("other.bin", 0, 4)])
-
-
-def vast(file):
-    file.create_dataset("extra", (10**11,), "f8", chunks=(1024,))
-
-
-def foreign(file):
-    del file.attrs["format"]
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (newer, "Upgrade sensorforge"),
-        (altered, "checksum"),
-        (linked, "is a link"),
-        (stored_elsewhere, "another file"),
-        (vast, "declares 800 GB"),
-        (foreign, "not a sensorforge-model file"),
-    ],
-)
-def test_unfit_model_files_are_refused(copy, change, message):
-    with h5py.File(copy, "r+") as file:
-        change(file)
-    with pytest.raises(sf.InputError, match=message):
-        sf.load(copy)
-
-
-@pytest.mark.parametrize("size", [0, 100, 50_000])
-def test_a_truncated_file_is_refused(copy, size):
-    copy.write_bytes(copy.read_bytes()[:size])
-    with pytest.raises(sf.InputError, match="damaged"):
-        sf.load(copy)
 
 
 def test_another_programs_data_are_converted_to_si(orifice, tmp_path):

@@ -7,13 +7,14 @@ import shlex
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+from killing import until
 
 import sensorforge as sf
+from sensorforge.pool import Pool
 
 SOLVER = """
 import os, time
@@ -54,14 +55,6 @@ def calls(tmp_path):
     return (tmp_path / "calls").read_text().split() if (tmp_path / "calls").exists() else []
 
 
-def until(condition):
-    for _ in range(6000):
-        if condition():
-            return
-        time.sleep(0.02)
-    raise TimeoutError
-
-
 def same_runs(first, second):
     ours, theirs = sf.read(first).arrays, sf.read(second).arrays
     assert ours.keys() == theirs.keys()
@@ -69,16 +62,8 @@ def same_runs(first, second):
         np.testing.assert_array_equal(ours[name], theirs[name])
 
 
-def test_a_function_resumes_after_a_kill_to_the_same_runs(cli, tmp_path):
-    (tmp_path / "hold").touch()
-    job = subprocess.Popen(
-        [sys.executable, "-m", "sensorforge", *BEAM, "--workers", "1", "--out", "a.h5"]
-    )
-    until(lambda: len(calls(tmp_path)) == 4)
-    job.kill()
-    job.wait()
-    (tmp_path / "hold").unlink()
-    assert "8 of 8" in cli(*BEAM, "--workers", 2, "--out", "a.h5")[1] and len(calls(tmp_path)) == 9
+def test_a_function_gives_the_same_runs_on_any_number_of_workers(cli):
+    assert "8 of 8" in cli(*BEAM, "--workers", 2, "--out", "a.h5")[1]
     assert cli(*BEAM, "--workers", 1, "--out", "b.h5")[0] == 0
     same_runs("a.h5", "b.h5")
     data = sf.read("a.h5")
@@ -195,6 +180,57 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(cli, tmp_pat
     )
     (written,) = (tmp_path / "batch").glob("*/result.json")
     assert json.loads(written.read_text())["monte_carlo"] == local["monte_carlo"]
+
+
+def test_a_scheduler_that_goes_away_is_named(monkeypatch):
+    monkeypatch.setattr("sensorforge.pool.CONNECT_SECONDS", 2)
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    local = distributed.LocalCluster(n_workers=0, processes=False, **options)
+
+    def items():
+        yield 1
+        local.close()
+        yield 2
+
+    with Pool(abs, scheduler=local.scheduler_address) as pool:
+        for attempt in (items(), [3]):
+            with pytest.raises(sf.SensorforgeError, match="has gone"):
+                list(pool.map(attempt))
+
+
+def test_kept_runs_serve_only_the_code_and_the_values_that_made_them(tmp_path):
+    def y(solver):
+        options = {"inputs": {"a": {"range": [1, 2]}}, "workers": 1, "cache": "kept"}
+        runs = sf.generate(solver, 2, **options).arrays
+        return set(runs["y"] / runs["a"])
+
+    def scaled(gain):
+        return lambda a: {"y": gain["k"] * a}
+
+    assert [y(scaled({"k": k})) for k in (2, 4, 2)] == [{2}, {4}, {2}]
+    assert [y(sf.FunctionModel(scaled({"k": k}))) for k in (8, 16)] == [{8}, {16}]
+    assert len(list(tmp_path.glob("kept/*"))) == 8
+    (tmp_path / "two.py").write_text(
+        "def one(a): return {'y': a}\n"
+        "def other(a):\n    import gains\n    return {'y': gains.K * a}"
+    )
+    for gain in (2, 16):
+        (tmp_path / "gains.py").write_text(f"K = {gain}")
+        assert [y("two.py:one"), y("two.py:other")] == [{1}, {gain}]
+
+
+@pytest.mark.parametrize("given", [{}, {"terms": 3}])
+def test_a_whole_number_serves_as_a_count_and_a_switch(given):
+    def series(a, terms=2, negate=False):
+        total = sum(a**k for k in range(terms))
+        return {"y": -total if negate else total}
+
+    runs = sf.generate(series, 3, inputs={"a": {"range": [1, 2]}} | given, workers=1).arrays
+    expected = 1 + runs["a"] + bool(given) * runs["a"] ** 2
+    np.testing.assert_allclose(runs["y"], expected)
+    found = sf.FunctionModel(series).evaluate({"a": runs["a"], "negate": 1} | given)
+    np.testing.assert_allclose(found["y"], -expected)
 
 
 def test_the_manuals_examples(cli, tmp_path):

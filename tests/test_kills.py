@@ -1,13 +1,18 @@
 """A kill, a full disk or a second run loses no finished work, and mixes no files."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from killing import killed, litter, moments, on_full_disk, start
+from killing import killed, litter, moments, on_full_disk, start, until
 
 import sensorforge as sf
+from sensorforge.files import exclusive
 
 STUDY = """
 model = "gauge.py:gauge"
@@ -78,3 +83,105 @@ def test_studies_aimed_at_one_folder_do_not_mix(cli, tmp_path):
     assert [finish() for finish in running] == [(0, "")] * 4
     assert len(found := whose("out")) == 3 and len(set(found.values())) == 1
     assert not litter(tmp_path)
+
+
+def generating(out="runs.h5"):
+    options = "--vary", "load=1:2", "--samples", 6, "--workers", 1
+    return "generate", "gauge.py:solve", *options, "--out", out
+
+
+def solved():
+    """How many runs have begun since this was last asked."""
+    Path("calls").touch()
+    count = len(Path("calls").read_text().split())
+    Path("calls").unlink()
+    return count
+
+
+def assert_as_unbroken(path):
+    ours, theirs = sf.read(path).arrays, sf.read("unbroken.h5").arrays
+    assert list(ours) == list(theirs)
+    for name in ours.keys() - {"seconds"}:
+        np.testing.assert_array_equal(ours[name], theirs[name])
+
+
+def test_generate_resumes_after_a_kill_at_any_moment(cli, tmp_path):
+    cli(*generating("unbroken.h5"))
+    every = moments(generating(), 1000)
+    for moment in [*np.random.default_rng(0).choice(every, 5), *every[-18::3]]:
+        Path("runs.h5").unlink()
+        solved()
+        assert killed(generating(), moment)
+        if Path("runs.h5").exists():
+            assert_as_unbroken("runs.h5")
+        assert cli(*generating())[0] == 0 and solved() <= 7  # only the run in hand is lost
+        assert_as_unbroken("runs.h5")
+        assert not Path("runs.h5.runs").exists()
+        # A kill just after the last rename leaves an empty lock, which the next write reuses.
+        assert {path.name for path in litter(tmp_path)} <= {".runs.h5.lock"}
+
+
+@pytest.mark.parametrize(("size", "left"), [(0, 6), (30_000, 6), (80_000, 0)])
+def test_generate_keeps_its_runs_on_a_full_disk(cli, tmp_path, size, left):
+    cli(*generating("unbroken.h5"))
+    if not size:  # the solver itself must still write
+        Path("gauge.py").write_text(GAUGE.replace('"calls"', '"/dev/null"'))
+    on_full_disk(generating(), size)
+    assert not Path("runs.h5").exists() and not litter(tmp_path)
+    Path("gauge.py").write_text(GAUGE)
+    solved()
+    assert cli(*generating())[0] == 0 and solved() == left
+    assert_as_unbroken("runs.h5")
+
+
+def test_a_killed_generate_takes_its_solver_and_its_scratch_with_it(cli, tmp_path):
+    Path("scratch").mkdir()
+    Path("run.sh").write_text(f"echo $$ > pid; mv pid {tmp_path}; exec sleep 600")
+    Path("s.toml").write_text('command = "sh run.sh {{a}}"\nresults = "o.csv"')
+    command = "generate", "s.toml", "--vary", "a=1:2", "--samples", "2", "--out", "runs.h5"
+    job = subprocess.Popen(
+        [sys.executable, "-m", "sensorforge", *command, "--workers", "1"],
+        env=os.environ | {"TMPDIR": str(tmp_path / "scratch")},
+    )
+    try:
+        until(Path("pid").exists)
+        assert "in use by another run" in cli(*command, "--seed", 1, "--cache", "other")[2]
+    finally:
+        job.kill()
+        job.wait()
+    state = ["ps", "-o", "stat=", "-p", Path("pid").read_text().strip()]
+    until(lambda: subprocess.run(state, capture_output=True).stdout.strip()[:1] in (b"", b"Z"))
+    assert not os.listdir("scratch")
+
+
+def batch():
+    Path("cases.csv").write_text("tag,load\nA,1\nB,2\nC,3")
+    return *study(1, "[monte_carlo]\nsamples = 100"), "--cases", "cases.csv"
+
+
+def contents(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.stat().st_size)
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def test_a_batch_resumes_after_a_kill_at_any_moment(cli):
+    cli(*batch())
+    Path("out").rename("unbroken")
+    for moment in moments(batch(), 12):
+        shutil.rmtree("out")
+        assert killed(batch(), moment)
+        done = len(list(Path().glob("out/*/.done.json")))
+        assert done >= len(list(Path().glob("out/*/result.json"))) - 1
+        assert f"{3 - done} run, {done} up to date" in cli(*batch())[1]
+        assert contents("out") == contents("unbroken")
+
+
+def test_a_batch_stops_at_a_full_disk_or_a_folder_in_use(cli, tmp_path):
+    cli(*batch())
+    whole = contents("out")
+    shutil.rmtree("out/B")
+    on_full_disk(batch(), 100)
+    assert not Path("out/summary.csv").exists() and not litter(tmp_path)
+    with exclusive(Path("out")):
+        assert cli(*batch())[2] == "error: out is in use by another run.\n"
+    assert "1 run, 2 up to date" in cli(*batch())[1] and contents("out") == whole

@@ -123,14 +123,31 @@ def test_netcdf_is_unpacked_masked_and_keeps_the_order_of_its_axes(tmp_path):
     assert domain.points[~domain.known].tolist() == [[0, 2]]
 
 
-def test_nothing_is_unpickled_and_damage_is_named(tmp_path):
-    np.savez(tmp_path / "a.npz", good=np.ones(3), bad=np.array([{}], dtype=object))
-    data = sf.read(tmp_path / "a.npz")
-    assert list(data.arrays) == ["good"] and "'bad' holds pickled" in data.notes[0]
-    for suffix in ("xlsx", "npz", "mat", "h5", "nc", "vtu", "vtk", "csv"):
-        (tmp_path / f"b.{suffix}").write_bytes(b"\0\1 not a file of any kind")
-        with pytest.raises(sf.InputError, match=f"b.{suffix}"):
-            sf.read(tmp_path / f"b.{suffix}")
+def test_what_netcdf_never_wrote_is_missing(tmp_path):
+    with netcdf_file(tmp_path / "f.nc", "w") as file:
+        file.createDimension("n", 2)
+        file.createVariable("u", "f", ("n",))[:] = [1, 9.9692099683868690e36]  # NC_FILL_FLOAT
+    np.testing.assert_array_equal(sf.read(tmp_path / "f.nc").arrays["u"], [1, np.nan])
+
+
+def test_a_hidden_sheet_is_not_read(tmp_path):
+    book = openpyxl.Workbook()
+    for value, sheet in enumerate((book.active, book.create_sheet("new"))):
+        sheet.append(["dp"])
+        sheet.append([value])
+    book.worksheets[0].sheet_state, book.active = "hidden", 1
+    book.save(tmp_path / "t.xlsx")
+    assert sf.read(tmp_path / "t.xlsx").arrays["dp"].tolist() == [1]
+
+
+def test_one_piece_of_a_mesh_does_not_pass_for_all(tmp_path):
+    meshio.write_points_cells(path := tmp_path / "m.vtu", POINTS, TRIANGLES, {}, {"p": [[1, 2]]})
+    text = path.read_text()
+    path.write_text(
+        text.replace("<Piece", text[text.index("<Piece") : text.index("</Uns")] + "<Piece")
+    )
+    data = sf.read(path)
+    assert list(data.arrays) == ["points"] and "2 pieces" in data.notes[0]
 
 
 @pytest.fixture

@@ -48,9 +48,10 @@ def main(
         raise InputError("--cases varies one study. Name only one.")
     if cases and cases.resolve() == (out / batch.SUMMARY).resolve():
         raise InputError(f"The summary would replace {cases}. Choose another --out.")
-    todo = (
-        from_table(Study.read(studies[0]), cases, decimal, keep) if cases else from_files(studies)
-    )
+    if cases:
+        todo = from_table(Study.read(studies[0]), cases, decimal, keep, print)
+    else:
+        todo = from_files(studies)
     entries = batch.run_batch(todo, out, workers, force, _show, scheduler)
     failed, reused = [o.name for o in entries if o.failed], sum(o.reused for o in entries)
     ran = len(entries) - len(failed) - reused

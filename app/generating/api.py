@@ -1,9 +1,8 @@
 """`generate` as a function."""
 
 import os
-import shutil
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -68,28 +67,33 @@ def generate(
     batch = batch or max(samples // 20, 2)
     job = {"sensor": source.name, "solver": source.identity, "samples": samples, "seed": seed}
     job["space"] = repr((space.varied, space.logs, space.fixed, aim, aim and batch))
-    folder = Path(cache) if cache else target and target.with_name(f"{target.name}.runs")
-    store = Store(source, folder, retry)
-    if target and target.exists():
-        earlier = read_data(target)
-        if {key: earlier.meta.get(key) for key in job} != job:
-            raise InputError(f"{target} holds other data. Choose another --out, or move it away.")
-        if not retry or earlier.arrays["converged"].all():
-            return _dataset(earlier, target, f"{target} is already complete.")
-        if aim:
-            raise InputError("--retry cannot change runs that later ones were chosen from.")
-        store.adopt(earlier, list(source.complete(space.place(planning.hypercube(space, 1, 0)))))
-    if target:
-        require_writable(target.parent)
-    pool = Pool(partial(solve, source), workers, scheduler, timeout or source.timeout)
-    with watching(progress), exclusive(folder, wait=0) if folder else nullcontext(), pool:
-        contents = _run(store, pool, space, samples, aim, batch, seed)
+    own = target and target.with_name(f"{target.name}.runs")
+    if cache and own and Path(cache).resolve() == own.resolve():
+        raise InputError(f"{cache} is emptied when {target} is complete. Choose another --cache.")
+    store = Store(source, Path(cache) if cache else own, retry, samples)
+    isolated = not isinstance(source, Python)  # so that its programs and folders go with a kill
+    pool = Pool(partial(solve, source), workers, scheduler, timeout or source.timeout, isolated)
+    with watching(progress), _holding(own) if own else nullcontext():
+        if target and target.exists():
+            earlier = read_data(target)
+            if {key: earlier.meta.get(key) for key in job} != job:
+                raise InputError(
+                    f"{target} holds other data. Choose another --out, or move it away."
+                )
+            if not retry or earlier.arrays["converged"].all():
+                _clear(own)
+                return _dataset(earlier, target, f"{target} is already complete.")
+            if aim:
+                raise InputError("--retry cannot change runs that later ones were chosen from.")
+            names = source.complete(space.place(planning.hypercube(space, 1, 0)))
+            store.adopt(earlier, list(names))
+        with pool:
+            contents = _run(store, pool, space, samples, aim, batch, seed)
         contents.units = {**contents.units, **space.units}
         contents.meta |= job | {"ranges": space.ranges}
         if target and contents.arrays["converged"].any():
             write_data(target, contents)
-    if folder and not cache:
-        shutil.rmtree(folder)
+        _clear(own)
     if not contents.arrays["converged"].any():
         raise SolverError(
             f"No run converged. The first failed with: {contents.arrays['failure'][0]}"
@@ -106,6 +110,24 @@ def find_solver(source: Source, cache: Path | None = None) -> Solver:
     if text.endswith(".py"):
         raise InputError(f"Name the function too, as in {text}:solve.")
     return Python(text) if text.rpartition(":")[0].endswith(".py") else Bundled(text, cache)
+
+
+@contextmanager
+def _holding(folder: Path) -> Iterator[None]:
+    """One job at a time for a data file. Its folder of runs goes once it is empty."""
+    require_writable(folder)
+    try:
+        with exclusive(folder, wait=0):
+            yield
+    finally:
+        with suppress(OSError):
+            folder.rmdir()
+
+
+def _clear(folder: Path | None) -> None:
+    """Remove the runs, and any that a kill left unfinished."""
+    for path in folder.glob("*.run*") if folder else ():
+        path.unlink()
 
 
 def _aim(

@@ -24,6 +24,7 @@ from sensorforge.errors import InputError, SolverError, SolverUnavailableError, 
 from sensorforge.files import require_file
 from sensorforge.specs import Input
 from sensorforge.units import convert, si_unit
+from sensorforge.usercode import fingerprint
 
 MAX_TEMPLATE_BYTES = 50e6
 LOG = "output.log"
@@ -51,12 +52,12 @@ class Command(Solver):
             self.files = _templates(folder, recipe.templates)
             self.words = _words(recipe.command, folder, [*self.files, *recipe.results])
         self.name, self.timeout, self.entries = path.stem, recipe.timeout, recipe.inputs
-        scripts = [Path(word) for word in self.words if Path(word).parent == folder]
+        scripts = [Path(w) for w in self.words if folder in Path(w).parents and Path(w).is_file()]
         parts = [
             *(body for body, _ in self.files.values()),
-            *(s.read_bytes() for s in scripts if s.is_file()),
+            *(fingerprint(script).encode() for script in scripts),
         ]
-        marks = repr((recipe.command, recipe.results, recipe.decimal)).encode()
+        marks = repr((recipe.command, list(self.files), recipe.results, recipe.decimal)).encode()
         self.identity = hashlib.sha256(b"\0".join([marks, *parts])).hexdigest()
 
     def inputs(self, offered: Iterable[str]) -> Mapping[str, Input]:

@@ -1,8 +1,6 @@
 """The solvers that `generate` drives. Each takes one row of inputs in SI, and gives one run."""
 
-import hashlib
 import inspect
-import marshal
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -20,6 +18,7 @@ from sensorforge.function import FunctionModel, load_object, signature_inputs
 from sensorforge.physics.generate import generate
 from sensorforge.physics.sensor import Sensor
 from sensorforge.specs import Input
+from sensorforge.usercode import call, fingerprint
 
 
 class Solver(ABC):
@@ -76,17 +75,12 @@ class Python(Solver):
             file, _, self.name = source.rpartition(":")
             self.source = Path(file).absolute()
             self.target = load_object(self.source, self.name)
-            self.identity = hashlib.sha256(self.source.read_bytes()).hexdigest()
+            self.identity = fingerprint([fingerprint(self.source), self.name])
         else:
-            self.target, self.name = (
-                source,
-                getattr(source, "__name__", getattr(source, "name", "")),
-            )
-            code = getattr(getattr(source, "function", source), "__code__", None)
-            marks = (
-                marshal.dumps(code, 2) if code else repr(getattr(source, "card", source)).encode()
-            )
-            self.identity = hashlib.sha256(marks).hexdigest()
+            self.target = source
+            self.name = getattr(source, "__name__", getattr(source, "name", type(source).__name__))
+            card = source.card if isinstance(source, Model) else None
+            self.identity = fingerprint([card, getattr(source, "function", source)])
 
     def inputs(self, offered: Iterable[str]) -> Mapping[str, Input]:
         if isinstance(self.target, Model):
@@ -106,8 +100,7 @@ class Python(Solver):
         if isinstance(target, FunctionModel):
             row, target = target.complete(row), target.function
         try:
-            with np.errstate(all="ignore"):
-                returned = target(**{name: column.copy() for name, column in row.items()})
+            returned = call(target, row)
         except (Exception, SystemExit) as error:
             raise SolverError(f"{self.name} raised {type(error).__name__}: {error}") from None
         if not isinstance(returned, Mapping) or not returned:

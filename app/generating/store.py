@@ -13,7 +13,7 @@ from sensorforge.app.reading.dataset import CELLS, Dataset, is_coordinate
 from sensorforge.app.reading.runs import stack
 from sensorforge.arrays import Columns, row_count, take
 from sensorforge.child import Lost
-from sensorforge.errors import SolverError
+from sensorforge.errors import SolverError, located
 from sensorforge.parallel import progress
 from sensorforge.pool import Pool
 
@@ -27,7 +27,7 @@ def solve(solver: Solver, row: Columns) -> hdf5.Contents:
         run = solver(row)
     except SolverError as error:
         run = Dataset(solver.name, {}, meta={"failure": str(error)})
-    converted = {name: run.in_si(name) for name in run.arrays if name not in row}
+    converted = {hdf5.flat(name): run.in_si(name) for name in run.arrays if name not in row}
     arrays = {name: values for name, (values, _, _) in converted.items()}
     empty = [n for n, a in arrays.items() if a.dtype.kind in "fc" and not np.isfinite(a).any()]
     failure = run.meta.get("failure") or next(iter(run.failures(1).values()), "")
@@ -42,8 +42,8 @@ def solve(solver: Solver, row: Columns) -> hdf5.Contents:
 class Store:
     """Runs by their inputs, in `folder` if there is one."""
 
-    def __init__(self, solver: Solver, folder: Path | None, retry: bool) -> None:
-        self.solver, self.folder, self.retry = solver, folder, retry
+    def __init__(self, solver: Solver, folder: Path | None, retry: bool, count: int) -> None:
+        self.solver, self.folder, self.retry, self.count = solver, folder, retry, count
         self.earlier: dict[str, hdf5.Contents] = {}
 
     def adopt(self, contents: hdf5.Contents, names: list[str]) -> None:
@@ -70,6 +70,9 @@ class Store:
             if self.folder and lasting:
                 hdf5.write(self.folder / f"{waiting[index]}.run", run, *RECORD_FORMAT)
             found[waiting[index]] = run
+            with located(f"{self.count:,} runs of this size"):  # now, not once all are solved
+                own = (a for name, a in run.arrays.items() if not name.startswith(CELLS))
+                hdf5.require_size(self.count * sum(values.nbytes for values in own))
         return [found[key] for key in keys]
 
     def _kept(self, key: str, timeout: float | None) -> hdf5.Contents | None:

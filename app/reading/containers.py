@@ -1,6 +1,7 @@
 """Read files of arrays: HDF5, NetCDF, NPZ, MATLAB and VTK. Nothing in them is unpickled or run."""
 
 import math
+import mmap
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
@@ -8,14 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from sensorforge import hdf5
 from sensorforge.app.reading.dataset import Dataset, some
 from sensorforge.arrays import Array, Columns
-from sensorforge.errors import InputError
+from sensorforge.errors import InputError, located
 from sensorforge.files import require_file
 from sensorforge.physics.data import DATA_FORMAT
 
+_UNWRITTEN = 9.969209968386869e36  # NetCDF's default fill value for floats
 _CF_UNITS = {"degrees_c": "degC", "degree_c": "degC", "deg_c": "degC", "degrees_celsius": "degC"}
 
 
@@ -24,11 +27,15 @@ def read_container(path: Path, group: str = "") -> Dataset:
     require_file(path, hdf5.MAX_BYTES)
     try:
         data = READERS[path.suffix.lower()](path, group)
-    except (InputError, MemoryError):
+    except InputError:
         raise
+    except MemoryError:
+        raise InputError(f"{path} is damaged, or declares more than fits in memory.") from None
     except Exception as error:  # each library has its own
-        reason = str(error) or type(error).__name__
+        reason = " ".join(str(error).split())[:200] or type(error).__name__
         raise InputError(f"{path} is damaged, or not a {path.suffix} file: {reason}") from None
+    if not data.arrays:
+        raise InputError(" ".join([f"{path} holds no arrays.", *data.notes]))
     usable: Columns = {}
     for name, values in data.arrays.items():
         if values.dtype.kind == "S":
@@ -65,13 +72,16 @@ def _netcdf(path: Path, group: str) -> Dataset:
     from scipy.io import netcdf_file
 
     with path.open("rb") as file:
-        if file.read(3) != b"CDF":
-            return _hdf5(path, group)
-    data = Dataset(str(path), {})
-    with netcdf_file(path, mmap=False) as file:
-        for name, variable in file.variables.items():
-            _add(data, name, np.array(variable.data), variable._attributes)
-            data.axes = max(data.axes, variable.dimensions, key=len)
+        is_classic = file.read(3) == b"CDF"
+    data = Dataset(str(path), {}) if is_classic else _hdf5(path, group)
+    if is_classic:
+        with netcdf_file(path, mmap=False) as file:
+            for name, variable in file.variables.items():
+                _add(data, name, np.array(variable.data), variable._attributes)
+                data.axes = max(data.axes, variable.dimensions, key=len)
+    for name, values in data.arrays.items():
+        if values.dtype.kind == "f":
+            data.arrays[name] = np.where(values == np.float64(_UNWRITTEN), np.nan, values)
     return data
 
 
@@ -93,20 +103,33 @@ def _add(data: Dataset, name: str, values: Array, facts: Mapping[str, Any]) -> N
 
 
 def _npz(path: Path, group: str) -> Dataset:
+    data, sizes = Dataset(str(path), {}), {}
     with zipfile.ZipFile(path) as archive:
-        hdf5.require_size(sum(entry.file_size for entry in archive.infolist()))
-    data = Dataset(str(path), {})
-    with np.load(path, allow_pickle=False) as archive:
-        for name in archive:
-            try:
-                data.arrays[name] = np.asarray(archive[name])
-            except ValueError:
-                data.notes.append(f"'{name}' holds pickled objects, which are never read.")
+        for entry in archive.namelist():
+            if not entry.endswith(".npy"):
+                continue
+            with archive.open(entry) as file:
+                is_first = npy.read_magic(file) == (1, 0)
+                header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
+                shape, _, dtype = header(file)
+            if dtype.hasobject:
+                data.notes.append(f"'{entry[:-4]}' holds pickled objects, which are never read.")
+            else:
+                sizes[entry] = math.prod(shape) * dtype.itemsize
+        _require_size(path, sum(sizes.values()))
+        for entry in sizes:
+            with archive.open(entry) as file:
+                data.arrays[entry[:-4]] = npy.read_array(file, allow_pickle=False)
     return data
 
 
 def _npy(path: Path, group: str) -> Dataset:
-    return Dataset(str(path), {"values": np.array(np.load(path, "r", allow_pickle=False))})
+    return Dataset(str(path), {"values": np.array(npy.open_memmap(path, "r"))})
+
+
+def _require_size(path: Path, size: float) -> None:
+    with located(str(path)):
+        hdf5.require_size(size)
 
 
 def _matlab(path: Path, group: str) -> Dataset:
@@ -114,7 +137,8 @@ def _matlab(path: Path, group: str) -> Dataset:
     from scipy.io import matlab
 
     if matlab.matfile_version(path)[0] < 2:
-        hdf5.require_size(sum(8 * math.prod(shape) for _, shape, _ in matlab.whosmat(path)))
+        shapes = [shape for _, shape, kind in matlab.whosmat(path) if kind != "sparse"]
+        _require_size(path, 8 * sum(math.prod(map(int, shape)) for shape in shapes))
         return Dataset(str(path), dict(_members(matlab.loadmat(path, simplify_cells=True))))
     contents, arrays = hdf5.read(path, *DATA_FORMAT, tagged=False, nested=True), {}
     for name, stored in contents.arrays.items():
@@ -149,8 +173,17 @@ def _vtk(path: Path, group: str) -> Dataset:
     """Cell data lie at `cell_centres`; one named like point data ends in `_cells`."""
     import meshio
 
+    notes = []
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        pieces = [int(count) for count in re.findall(rb'<Piece [^>]*Points="\s*(\d+)', text)]
+    _require_size(path, 24 * sum(pieces))
     mesh = (meshio.vtu if path.suffix.lower() == ".vtu" else meshio.vtk).read(str(path))
     arrays = {"points": mesh.points, **mesh.point_data}
+    if len(pieces) > 1:  # meshio gives the points of all, but the cells of only the last
+        note = (
+            f"{path.name} is in {len(pieces)} pieces, so only its points and their data are read."
+        )
+        mesh.cells, mesh.cell_data, notes = [], {}, [note]
     for name, parts in mesh.cell_data.items():
         arrays[f"{name}_cells" if name in arrays else name] = np.concatenate(parts)
     blocks = [block for block in mesh.cells if not block.type.startswith("polyhedron")]
@@ -160,7 +193,7 @@ def _vtk(path: Path, group: str) -> Dataset:
     arrays |= {n: np.squeeze(a) for n, a in mesh.field_data.items() if np.size(a) == 1}
     # A kind may come in several blocks, whose order the cell data follow.
     cells = {f"{b.type}.{i}" if i else b.type: b.data.astype(int) for i, b in enumerate(blocks)}
-    return Dataset(str(path), arrays, cells=cells)
+    return Dataset(str(path), arrays, notes=notes, cells=cells)
 
 
 READERS: dict[str, Callable[[Path, str], Dataset]] = {

@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from sensorforge.files import require_file
 from sensorforge.units import NUMBER, is_unit
 
 MAX_TABLE_BYTES = 300e6
-MAX_SHEET_CELLS = 20_000_000
+MAX_SHEET_CELLS, MAX_SHEET_ROWS = 20_000_000, 2**20
 HEADER_WITHIN = 50  # lines
 _NUMERIC = re.compile(rf"\s*[-+]?(?:{NUMBER}|nan|inf)(?:[\s,;]|$)", re.I)
 _QUOTED = re.compile(r'"([^"]*)"')
@@ -56,7 +57,12 @@ def _translated(text: str) -> Sheet:
         (r"(?i)(#.*\n)*(TITLE\s*=.*\s*)?VARIABLES\s*=", _tecplot),
     ):
         if re.match(pattern, head):
-            return translate(text.split("\n"))
+            try:
+                return translate(text.split("\n"))
+            except InputError:
+                raise
+            except (IndexError, ValueError, csv.Error) as error:
+                raise InputError(f"is a damaged or incomplete export: {error}") from None
     return _aligned(text) or Sheet(text)
 
 
@@ -73,24 +79,28 @@ def _workbook(path: Path) -> list[Sheet]:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > 3 * MAX_TABLE_BYTES:
                 raise InputError(f"{path} unpacks to more than {3 * MAX_TABLE_BYTES / 1e6:g} MB.")
-        book, sheets, count = openpyxl.load_workbook(path, read_only=True, data_only=True), [], 0
-        for page in book.worksheets:
-            page.reset_dimensions()  # other programs state them wrongly
-            rows = []
-            for row in page.iter_rows(values_only=True):
-                rows.append(["" if cell is None else " ".join(str(cell).split()) for cell in row])
-                if (count := count + len(row) + 1) > MAX_SHEET_CELLS:
-                    raise InputError(f"{path} has more than {MAX_SHEET_CELLS:,} cells.")
-            width = max(map(len, rows), default=0)
-            notes = [f"The sheet '{page.title}' was read."] * (len(book.worksheets) > 1)
-            padded = (row + [""] * (width - len(row)) for row in rows)
-            sheets.append(_sheet(padded, *notes))
-        book.close()
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+            sheets, room = [], MAX_SHEET_CELLS
+            for page in (page for page in book.worksheets if page.sheet_state == "visible"):
+                page.reset_dimensions()  # other programs state them wrongly
+                rows: Rows = []
+                width = 0
+                for row in page.iter_rows(values_only=True):
+                    rows.append(["" if c is None else " ".join(str(c).split()) for c in row])
+                    width = max(width, len(row))
+                    if len(rows) > MAX_SHEET_ROWS or width * len(rows) > room:
+                        raise InputError(
+                            f"{path} is above the limit of {MAX_SHEET_CELLS:,} cells, "
+                            f"or {MAX_SHEET_ROWS:,} rows in a sheet."
+                        )
+                room -= width * len(rows)
+                notes = [f"The sheet '{page.title}' was read."] * (len(book.worksheets) > 1)
+                sheets.append(_sheet((row + [""] * (width - len(row)) for row in rows), *notes))
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on those of its zip and XML parsers
         raise InputError(f"{path} is damaged, or not a workbook: {error}") from None
-    return sheets
+    return sheets or [Sheet("")]
 
 
 def _first_data(lines: list[str]) -> int:

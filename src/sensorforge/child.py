@@ -6,6 +6,7 @@ Only this process and its own child are on the pipes, so what they unpickle is t
 import os
 import pickle
 import queue
+import shutil
 import signal
 import subprocess
 import sys
@@ -33,13 +34,13 @@ class Child:
 
     def __init__(self, job: bytes, folder: str) -> None:
         self._scratch = tempfile.TemporaryDirectory("-sensorforge", ignore_cleanup_errors=True)
-        paths = os.pathsep.join(map(os.path.abspath, sys.path))
+        scratch, paths = self._scratch.name, os.pathsep.join(map(os.path.abspath, sys.path))
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"import {__name__} as child; child.serve()"],
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({scratch!r})"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=folder if os.path.isdir(folder) else None,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": paths, "TMPDIR": self._scratch.name},
+            env=os.environ | _ONE_THREAD | {"PYTHONPATH": paths, "TMPDIR": scratch},
             start_new_session=True,
         )
         self._job: bytes | None = job
@@ -94,7 +95,7 @@ class _Gone(Exception):
     """The pipes have closed."""
 
 
-def serve() -> None:
+def serve(scratch: str) -> None:
     """The child's side. What a job prints goes to stderr, as stdout is the pipe."""
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -106,6 +107,7 @@ def serve() -> None:
             while True:
                 messages.put(pickle.load(incoming))
         finally:  # the parent has gone, so nobody waits for the item in hand
+            shutil.rmtree(scratch, ignore_errors=True)
             _kill(os.getpid())
 
     threading.Thread(target=listen, daemon=True).start()

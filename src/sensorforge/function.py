@@ -3,9 +3,8 @@
 import hashlib
 import inspect
 import runpy
-import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
@@ -18,6 +17,7 @@ from sensorforge.contract import Model
 from sensorforge.errors import InputError, ModelError, located, unknown_name
 from sensorforge.specs import Input, Output
 from sensorforge.units import is_si
+from sensorforge.usercode import Neighbours, call, sources
 
 
 class FunctionModel(Model):
@@ -62,10 +62,9 @@ class FunctionModel(Model):
 
     def _compute(self, x: Columns, outputs: list[str]) -> Columns:
         count = row_count(x)
-        arguments = {name: np.broadcast_to(column, count).copy() for name, column in x.items()}
+        arguments = {name: np.broadcast_to(column, count) for name, column in x.items()}
         try:
-            with np.errstate(all="ignore"):
-                returned = self.function(**arguments)
+            returned = call(self.function, arguments)
         except Exception as error:
             raise ModelError(f"{self.name} raised {type(error).__name__}: {error}") from error
         if not isinstance(returned, Mapping) or not returned:
@@ -123,11 +122,12 @@ def load_function(path: Path, name: str, offered: Iterable[str] = ()) -> Model:
 
 
 def load_object(path: Path, name: str) -> Model | Callable[..., Any]:
-    """Run a Python file and take from it a Model or a function, as it is."""
+    """Run a Python file and take from it a Model or a function."""
     if not path.is_file():
         raise InputError(f"The Python file {path} does not exist.")
+    neighbours = Neighbours(path.resolve().parent)
     try:
-        with _importing_from(path.resolve().parent):
+        with neighbours.importable():
             namespace = runpy.run_path(str(path), run_name=f"sensorforge_user_{path.stem}")
     except Exception as error:
         raise ModelError(f"Running {path} raised {type(error).__name__}: {error}") from error
@@ -135,23 +135,12 @@ def load_object(path: Path, name: str) -> Model | Callable[..., Any]:
     if not isinstance(found, Model) and not callable(found):
         functions = [n for n, value in namespace.items() if inspect.isfunction(value)]
         raise unknown_name(f"function in {path.name}", name, functions)
+    if len(sources(path)) > 1:
+        if isinstance(found, FunctionModel):
+            found.function = neighbours.around(found.function)
+        elif not isinstance(found, Model):
+            return neighbours.around(found)
     return found
-
-
-@contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
-    """Let a file import its neighbours, then forget them: another folder may reuse their names."""
-    before = set(sys.modules)
-    sys.path.insert(0, str(folder))
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder))
-        for name in set(sys.modules) - before:
-            top, module = name.partition(".")[0], sys.modules[name]
-            home = Path(vars(module).get("__file__") or "") if inspect.ismodule(module) else Path()
-            if top not in before and (home == folder / f"{top}.py" or folder / top in home.parents):
-                del sys.modules[name]
 
 
 def _check_declared(name: str, spec: object, kind: type[Input] | type[Output]) -> None:

@@ -1,6 +1,7 @@
 """Read and write whole HDF5 files safely: atomically, and never following a link."""
 
 import json
+import math
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,7 @@ import numpy as np
 
 from sensorforge.arrays import Columns
 from sensorforge.errors import InputError, located
-from sensorforge.files import atomic
+from sensorforge.files import atomic, require_file
 
 MAX_BYTES = 8e9  # of arrays, as the file declares them
 
@@ -43,20 +44,26 @@ def dump(path: Path, contents: Contents, kind: str, version: int, compress: bool
         for name, values in contents.arrays.items():
             options: dict[str, Any] = {}
             if values.dtype.kind == "U":
-                values, options = values.astype(object), {"dtype": h5py.string_dtype()}
+                options = {"dtype": h5py.string_dtype()}  # which cannot hold a NUL
+                texts = [text.replace("\0", "") for text in values.ravel().tolist()]
+                values = np.array(texts, dtype=object).reshape(values.shape)
             elif compress and values.size > 10_000:
                 options = {"compression": "gzip", "compression_opts": 6, "shuffle": True}
-            # "/" would open a group, and a formula can be a name.
-            dataset = file.create_dataset(name.replace("/", "÷"), data=values, **options)
+            dataset = file.create_dataset(flat(name), data=values, **options)
             if contents.units.get(name) is not None:
                 dataset.attrs["units"] = contents.units[name]
+
+
+def flat(name: str) -> str:
+    """A name as it is stored: "/" would open a group, and a formula can be a name."""
+    return name.replace("/", "÷")
 
 
 def append(path: Path, contents: Contents, rows: slice, count: int) -> None:
     """Put some rows of arrays that will have `count` into a file that `dump` has begun."""
     with _writing(path, "r+") as file:
         for name, values in contents.arrays.items():
-            dataset = file.require_dataset(name, (count, *values.shape[1:]), values.dtype)
+            dataset = file.require_dataset(flat(name), (count, *values.shape[1:]), values.dtype)
             dataset[rows] = values
             if contents.units.get(name) is not None:
                 dataset.attrs["units"] = contents.units[name]
@@ -90,8 +97,7 @@ def read(
         only: Read no datasets but these.
         nested: Also read the groups within, giving names such as "train/u", and the attributes.
     """
-    if not path.is_file():
-        raise InputError(f"{path} does not exist.")
+    require_file(path, math.inf)
     try:
         with located(str(path)), h5py.File(path, "r") as file:
             found = str(file.attrs.get("format", ""))
@@ -115,8 +121,11 @@ def read(
         raise
     except BlockingIOError:
         raise InputError(f"{path} is in use by another program.") from None
+    except PermissionError:
+        raise InputError(f"There is no permission to read {path}.") from None
     except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is damaged, or not an HDF5 file: {error}") from None
+        reason = " ".join(str(error).split())
+        raise InputError(f"{path} is damaged, or not an HDF5 file: {reason}") from None
 
 
 def _member(group: h5py.Group, name: str) -> Any:
@@ -128,7 +137,9 @@ def _member(group: h5py.Group, name: str) -> Any:
 def require_size(size: float) -> None:
     """Refuse arrays of more than MAX_BYTES, before they are read."""
     if size > MAX_BYTES:
-        raise InputError(f"declares {size / 1e9:.0f} GB; the limit is {MAX_BYTES / 1e9:.0f} GB.")
+        raise InputError(
+            f"declares {size / 1e9:,.1f} GB of arrays; the limit is {MAX_BYTES / 1e9:g} GB."
+        )
 
 
 def _datasets(file: h5py.Group, only: Collection[str] | None, nested: bool) -> Contents:
@@ -146,7 +157,7 @@ def _datasets(file: h5py.Group, only: Collection[str] | None, nested: bool) -> C
             pending += [(f"{name}/{inner}", item) for inner in (item if nested else ())]
         if nested:
             contents.attributes[name] = _attributes(item)
-    require_size(sum(dataset.nbytes for dataset in datasets.values()))
+    require_size(sum(map(_size, datasets.values())))
     units = {}
     for name, dataset in datasets.items():
         is_text = h5py.check_string_dtype(dataset.dtype) is not None
@@ -155,6 +166,14 @@ def _datasets(file: h5py.Group, only: Collection[str] | None, nested: bool) -> C
         if (unit := dataset.attrs.get("units")) is not None:
             units[name] = _text(unit)
     return replace(contents, units=units)
+
+
+def _size(dataset: h5py.Dataset) -> int:
+    """Bytes once read. Each text passes through a Python object."""
+    each = dataset.dtype.itemsize
+    return math.prod(dataset.shape or ()) * int(
+        4 * each + 64 if dataset.dtype.kind in "OS" else each
+    )
 
 
 def _attributes(item: Any) -> dict[str, Any]:

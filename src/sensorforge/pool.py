@@ -45,6 +45,7 @@ class Pool(Generic[Item, Outcome]):
         workers: Local processes; by default, one per core. One without a time-out is this process.
         scheduler: The address of a Dask scheduler, whose workers are used in their place.
         timeout: Seconds for one item, after which its outcome is Lost.
+        isolated: Never use this process.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class Pool(Generic[Item, Outcome]):
         workers: int | None = None,
         scheduler: str | None = None,
         timeout: float | None = None,
+        isolated: bool = False,
     ) -> None:
         if workers and scheduler:
             raise InputError(
@@ -60,12 +62,14 @@ class Pool(Generic[Item, Outcome]):
             )
         self.job, self.scheduler, self.timeout = job, scheduler, timeout
         self.workers, self._key = workers or cores(), uuid.uuid4().hex
+        self._is_inline = self.workers == 1 and not (scheduler or timeout or isolated)
         self._executor: Executor | None = None
         self._lost: tuple[type[Exception], ...] = ()
+        self._gone: tuple[type[BaseException], ...] = (CancelledError,)
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
-        if self.workers == 1 and not self.scheduler and not self.timeout:
+        if self._is_inline:
             return self
         try:
             self._payload = cloudpickle.dumps(self.job)
@@ -94,23 +98,23 @@ class Pool(Generic[Item, Outcome]):
         ahead = ahead or (CLUSTER_QUEUE if self.scheduler else 2 * self.workers)
         shared = self._key, self._payload, os.getcwd(), self.timeout
         pending: dict[Future[Any], int] = {}
-        while True:
-            for index, item in islice(numbered, ahead - len(pending)):
-                pending[self._executor.submit(_run, *shared, cloudpickle.dumps(item))] = index
-            if not pending:
-                return
-            for future in sorted(
-                wait(pending, None, FIRST_COMPLETED).done, key=pending.__getitem__
-            ):
-                try:
-                    outcome = future.result()
-                except self._lost:
-                    outcome = Lost("every worker that took it died")
-                except CancelledError:
-                    raise SolverUnavailableError(
-                        f"The scheduler at {self.scheduler} has gone. Run the command again."
-                    ) from None
-                yield pending.pop(future), outcome
+        try:
+            while True:
+                for index, item in islice(numbered, ahead - len(pending)):
+                    pending[self._executor.submit(_run, *shared, cloudpickle.dumps(item))] = index
+                if not pending:
+                    return
+                done = wait(pending, None, FIRST_COMPLETED).done
+                for future in sorted(done, key=pending.__getitem__):
+                    try:
+                        outcome = future.result()
+                    except self._lost:
+                        outcome = Lost("every worker that took it died")
+                    yield pending.pop(future), outcome
+        except self._gone:
+            raise SolverUnavailableError(
+                f"The scheduler at {self.scheduler} has gone. Run the command again."
+            ) from None
 
     def map(self, items: Iterable[Item], ahead: int | None = None) -> Iterator[Outcome | Lost]:
         """The outcomes in the order of `items`."""
@@ -138,6 +142,7 @@ class Pool(Generic[Item, Outcome]):
         if not client.nthreads():
             print(f"Waiting for workers to join {address}.", file=sys.stderr)
         self._lost = (distributed.KilledWorker,)
+        self._gone += (distributed.client.ClosedClientError, distributed.comm.CommClosedError)
         executor: Executor = client.get_executor(pure=False)
 
         def leave() -> None:
