@@ -4,16 +4,18 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sensorforge.app.outcome import recorded
+from sensorforge.app.outcome import recorded, versions
 from sensorforge.app.reading.dataset import Dataset, identifier
 from sensorforge.app.reading.formats import read
 from sensorforge.app.training.result import Training, cautions, verdict
-from sensorforge.app.training.selection import select
+from sensorforge.app.training.selection import Selection, select
 from sensorforge.errors import InputError, located, unknown_name
 from sensorforge.files import require_writable
 from sensorforge.parallel import Watcher, watching
@@ -22,6 +24,7 @@ from sensorforge.surrogates.learned.fitting import fit
 from sensorforge.surrogates.learned.model import LearnedModel
 from sensorforge.surrogates.learned.task import Budget
 from sensorforge.surrogates.modelfile import ModelFile
+from sensorforge.surrogates.stages import resumable
 
 Data = str | os.PathLike[str] | Dataset | Mapping[str, ArrayLike]
 
@@ -45,7 +48,8 @@ def train(
 
     Args:
         data: A file or folder, what `read` made of one, or arrays by name with the runs first.
-        out: The model file to write. Its report goes beside it, ending in .html.
+        out: The model file to write. Its report goes beside it, ending in .html. Until they are
+            written, finished fits are kept there too, and the same call goes on from them.
         group: A column whose equal values mark runs that are not independent.
         method: "auto", or only "polynomial", "rbf", "gp", "mlp" or "hfno".
         time_limit: Seconds on `clock`, after which the best model so far is kept.
@@ -59,25 +63,23 @@ def train(
     if target:
         _require_replaceable(target)
     names = [[given] if isinstance(given, str) else list(given) for given in (inputs, outputs)]
-    checkpoint = target and target.with_name(f".{target.name}.pt")
-    budget = Budget(start + (time_limit or math.inf), clock, seed, device, checkpoint)
     with watching(progress):
         found = dataset(data, decimal, [*names[0], *names[1], *filter(None, [group])])
         with located(found.source):
             chosen = select(found, names[0], names[1], group)
-            name = identifier((target or Path(found.source)).stem)
-            stored, held = fit(name, chosen.runs, budget, method)
-    card = stored.card
-    card["description"] = f"A surrogate of the runs in {Path(found.source).name}"
-    card["provenance"] |= {"data": Path(found.source).name, "left_out": chosen.left_out}
-    card["provenance"]["columns"] = chosen.columns
-    card["verdicts"] = {output: verdict(card, output) for output in card["errors"]}
-    card["notes"] = chosen.notes + cautions(card)
-    model = LearnedModel(stored, device)
-    record = {"title": name, "card": model.card, "seconds": clock() - start}
-    result = Training(recorded(record), model, chosen, held)
-    if target:
-        result.write(target)
+        runs, name = chosen.runs, identifier((target or Path(found.source)).stem)
+        job = replace(runs, values={}), method, time_limit, seed, device, versions()
+        arrays = [*runs.values.values(), *([] if runs.groups is None else [runs.groups])]
+        with resumable(target and target.with_name(f".{target.name}.work"), job, arrays) as stages:
+            budget = Budget(start + (time_limit or math.inf), clock, seed, device, stages)
+            with located(found.source):
+                stored, held = fit(name, runs, budget, method)
+            _describe(stored.card, chosen, Path(found.source).name)
+            model = LearnedModel(stored, device)
+            record = {"title": name, "card": model.card, "seconds": clock() - start}
+            result = Training(recorded(record), model, chosen, held)
+            if target:
+                result.write(target)
     return result
 
 
@@ -96,6 +98,13 @@ def dataset(data: Data, decimal: str | None, wanted: list[str]) -> Dataset:
     return Dataset(
         "data", {n: a.astype(str) if a.dtype == object else a for n, a in arrays.items()}
     )
+
+
+def _describe(card: dict[str, Any], chosen: Selection, source: str) -> None:
+    card["description"] = f"A surrogate of the runs in {source}"
+    card["provenance"] |= {"data": source, "left_out": chosen.left_out, "columns": chosen.columns}
+    card["verdicts"] = {output: verdict(card, output) for output in card["errors"]}
+    card["notes"] = chosen.notes + cautions(card)
 
 
 def _require_replaceable(path: Path) -> None:

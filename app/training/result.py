@@ -10,7 +10,7 @@ from sensorforge.app.formatting import percent, quantity
 from sensorforge.app.outcome import REPORT, RESULT, Outcome
 from sensorforge.app.reading.dataset import some
 from sensorforge.app.training.selection import Selection
-from sensorforge.files import exclusive, write_text
+from sensorforge.files import together
 from sensorforge.surrogates.learned.errors import FEWEST_CALIBRATED
 from sensorforge.surrogates.learned.fitting import HeldOut
 from sensorforge.surrogates.learned.model import LearnedModel
@@ -68,7 +68,7 @@ class Training(Outcome):
         if not others:
             return f"{text}, the only method tried."
         rival, own = min(others, key=others.__getitem__), method["scores"][method["chosen"]]
-        why = "no dearer method clearly beat it" if others[rival] < own else "it erred least"
+        why = "no other method clearly beat it" if others[rival] < own else "it erred least"
         return f"{text}, as {why} ({percent(own)}; next, {rival} with {percent(others[rival])})."
 
     def report(self) -> str:
@@ -77,19 +77,20 @@ class Training(Outcome):
 
         return render_report(self)
 
-    def write(self, path: Path) -> None:
+    def write(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, and its report beside it."""
-        report = self.report()
-        self.model.stored.save(path)
-        write_text(path.with_suffix(".html"), report)
+        report, path = self.report(), Path(path)
+        with together(path.parent, last=(page := path.with_suffix(".html").name)) as staged:
+            self.model.stored.save(staged / path.name)
+            (staged / page).write_text(report, encoding="utf-8")
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `model.h5`, `report.html` and `result.json` into `folder`."""
-        report = self.report()
-        with exclusive(Path(folder)):
-            self.model.stored.save(Path(folder, "model.h5"))
-            write_text(Path(folder, REPORT), report)
-            write_text(Path(folder, RESULT), json.dumps(self.data, indent=2))
+        texts = {REPORT: self.report(), RESULT: json.dumps(self.data, indent=2)}
+        with together(Path(folder), last=RESULT) as staged:
+            self.model.stored.save(staged / "model.h5")
+            for name, text in texts.items():
+                (staged / name).write_text(text, encoding="utf-8")
 
 
 def share(card: dict[str, Any], name: str) -> float:

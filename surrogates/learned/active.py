@@ -14,9 +14,9 @@ from scipy.special import ndtr
 from sensorforge.arrays import Array, Columns, take
 from sensorforge.specs import Input
 from sensorforge.surrogates.learned.basis import flattened
-from sensorforge.surrogates.learned.classical import MAX_CENTRES, likeliest
+from sensorforge.surrogates.learned.classical import likeliest
 from sensorforge.surrogates.learned.encoding import Encoding
-from sensorforge.surrogates.learned.kernels import Expansion
+from sensorforge.surrogates.learned.kernels import MAX_CENTRES, Expansion
 from sensorforge.surrogates.learned.layout import Layout
 from sensorforge.surrogates.learned.task import Budget, Task
 

@@ -2,15 +2,17 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from sensorforge.errors import ModelError
 from sensorforge.parallel import progress
 from sensorforge.surrogates.learned import classical
-from sensorforge.surrogates.learned.predictors import Regression
+from sensorforge.surrogates.learned.predictors import Regression, restore
 from sensorforge.surrogates.learned.symmetry import mirrors
-from sensorforge.surrogates.learned.task import Budget, Task, Trial
+from sensorforge.surrogates.learned.task import Budget, Record, Task, Trial
+from sensorforge.surrogates.stages import State
 
 METHODS = ("polynomial", "rbf", "gp", "mlp", "hfno")
 CLEARLY = 0.98  # a dearer candidate must bring the error below this share of the best so far
@@ -33,27 +35,55 @@ class Choice:
 
 def choose(task: Task, budget: Budget, method: str = "auto") -> Choice:
     """With a `method` other than "auto", only that family is tried."""
-    trials: list[Trial] = []
-    best: Trial | None = None
+    best = standard = classical.standard(task) if method == "auto" else None
+    records: list[Record] = [standard] if standard else []
     skipped = {}
     for family in progress(METHODS if method == "auto" else [method], "Trying methods"):
         if reason := _obstacle(family, task, budget, best):
             skipped[_TITLES[family]] = reason
             continue
-        for trial in _trials(family, task, budget, best):
-            if math.isfinite(trial.score()):
-                trials.append(trial)
-                best = trial if best is None or _beats(trial, best) else best
+        settings, arrays = budget.stages.once(
+            family, partial(_round, family, task, budget, best, standard)
+        )
+        for index, name in enumerate(settings["names"]):
+            record = name, arrays[f"rows.{index}"], arrays[f"errors.{index}"]
+            records.append(Record(*record))
+            if index == settings.get("winner"):
+                predictor = restore(task.encoding, settings["predictor"], arrays, budget.device)
+                best = Trial(*record, predictor, arrays["found"], arrays["variances"])
     if best is None:
         reason = next(iter(skipped.values()), "there are too few runs for so many inputs")
         raise ModelError(f"No model could be fitted by the method '{method}': {reason}.")
     # A network is judged on fewer runs, so its score is set against the winner's on those.
     scores = {}
-    for trial in trials:
+    for trial in records:
         common = np.intersect1d(trial.rows, best.rows)
         ratio = trial.score(common) / best.score(common) if best.score(common) else 1.0
         scores[trial.name] = (ratio * best.score() or trial.score()) / (task.swing or 1)
     return Choice(best, scores, skipped)
+
+
+def _round(
+    family: str, task: Task, budget: Budget, best: Trial | None, standard: Trial | None
+) -> State:
+    """The errors of a family's candidates and, if one of them beats `best`, all of that one."""
+    trials = [one for one in _trials(family, task, budget, best) if math.isfinite(one.score())]
+    settings, arrays = {"names": [trial.name for trial in trials]}, {}
+    winner: State = {}, {}
+    for index, trial in enumerate(trials):
+        arrays |= {f"rows.{index}": trial.rows, f"errors.{index}": trial.errors}
+        if best is None or (_beats(trial, best) and (not standard or _is_surer(trial, standard))):
+            best, (predictor, own) = trial, trial.predictor.state()
+            own |= {"found": trial.found, "variances": trial.variances}
+            winner = {"winner": index, "predictor": predictor}, own
+    return settings | winner[0], arrays | winner[1]
+
+
+def _is_surer(trial: Trial, standard: Trial) -> bool:
+    """Whether it is better run for run. Among few runs, one or two can decide a mean square."""
+    least = 1e-9 * standard.score() + 1e-300
+    gains = np.log((standard.errors_at(trial.rows) + least) / (trial.errors + least))
+    return bool(gains.mean() > 2 * gains.std() / math.sqrt(len(gains)))
 
 
 def _beats(trial: Trial, best: Trial) -> bool:

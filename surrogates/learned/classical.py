@@ -14,14 +14,16 @@ from scipy.linalg import LinAlgWarning
 
 from sensorforge.arrays import Array
 from sensorforge.surrogates.learned import process
-from sensorforge.surrogates.learned.kernels import Expansion, Kernel
+from sensorforge.surrogates.learned.kernels import MAX_CENTRES, Expansion, Kernel
 from sensorforge.surrogates.learned.predictors import Regression
 from sensorforge.surrogates.learned.task import Budget, Task, Trial
 
-MAX_CENTRES = 2500
 SCREENED = 500  # runs on which the variants of a method are compared
 FOLDS = 5
 ROUGH = 0.03  # of the variation
+FEW_RUNS = 100
+# Degrees, and nuggets that only keep runs that nearly coincide from making the system singular.
+RADIAL = {"thin-plate": (1, 1e-10), "cubic": (1, 1e-11), "quintic": (2, 1e-11), "linear": (0, 1e-8)}
 PROCESSES = {"gaussian": "smooth", "matern": "Matérn", "additive": "additive"}
 
 
@@ -31,14 +33,17 @@ def polynomials(task: Task, budget: Budget) -> Iterator[Trial]:
 
 
 def radial_functions(task: Task, budget: Budget) -> Iterator[Trial]:
-    # The nuggets only keep runs that nearly coincide from making the system singular.
-    kinds = {
-        "thin-plate": (1, 1e-10),
-        "cubic": (1, 1e-11),
-        "quintic": (2, 1e-11),
-        "linear": (0, 1e-8),
-    }
-    yield from _best_variant(task, {f"{k} RBF": (k, *rest) for k, rest in kinds.items()})
+    yield from _best_variant(task, {f"{k} RBF": (k, *rest) for k, rest in RADIAL.items()})
+
+
+def standard(task: Task) -> Trial | None:
+    """For a field from few runs, the plain thin-plate spline: seldom the best, and never wild."""
+    size = len(task.encoding.ties())
+    if not task.layout.shape or len(task.y) > FEW_RUNS or size + 1 >= task.groups[-1]:
+        return None
+    kernel = Kernel.fixed("thin-plate", *RADIAL["thin-plate"], size)
+    trial = _trial(task, "thin-plate RBF", kernel, [], 0, FEW_RUNS)
+    return trial if math.isfinite(trial.score()) else None
 
 
 def processes(task: Task, budget: Budget) -> Iterator[Trial]:
@@ -164,10 +169,7 @@ def _trial(
         targets = y - residuals
         errors = task.errors(coder, rows, targets)
     predictor = Regression(task.encoding, logs, fit, coder)
-    title = titled(task, name, logs, sign)
-    return Trial(
-        title, predictor, rows, errors, lambda at: coder.decode(targets[at]), variances, bool(sign)
-    )
+    return Trial(titled(task, name, logs, sign), rows, errors, predictor, targets, variances)
 
 
 def _amplitude(fit: Expansion, y: Array) -> float:

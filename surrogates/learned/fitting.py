@@ -1,6 +1,5 @@
 """From clean runs in SI to a model file: choose, calibrate and measure each output."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -63,10 +62,8 @@ def fit(
         means = _means(y, repeats, first)
         task = Task(encoding, x, means, groups, layout, {n: runs.layouts[n] for n in fields})
         share = budget.clock() + budget.left / (len(runs.outputs) - index)
-        saved = budget.checkpoint and budget.checkpoint.with_suffix(
-            f".{_digest(y, task, budget)}.pt"
-        )
-        choice = choose(task, replace(budget, deadline=share, checkpoint=saved), method)
+        own = replace(budget, deadline=share, stages=budget.stages.within(str(index)))
+        choice = choose(task, own, method)
         best = choice.best
         checked = best.rows[: max(int(CHECKED_VALUES // y.shape[1]), 40)]
         rows = np.flatnonzero(np.isin(repeats, checked))
@@ -141,10 +138,3 @@ def _rounding(predictor: Predictor, y: Array) -> float:
     size = 1.0 if coder.sign else rms(y) * np.sqrt(y.shape[1]) or 1.0
     noise = 4e-16 * np.linalg.norm(weights) * coder.scale / size
     return float(max(noise, 2e-7 if coder.basis else 1e-14))
-
-
-def _digest(y: Array, task: Task, budget: Budget) -> str:
-    """Names a checkpoint, so that one of other data is never met."""
-    return hashlib.sha256(
-        y.tobytes() + task.features([]).tobytes() + b"%d" % budget.seed
-    ).hexdigest()[:12]

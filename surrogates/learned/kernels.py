@@ -4,6 +4,7 @@ All are linear in the targets, so leaving runs out has a closed form (Rippa 1999
 Axes: n runs, d features scaled to [-1, 1], m targets, p terms of the polynomial.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +12,9 @@ import numpy as np
 from scipy.linalg import lu_factor, lu_solve
 
 from sensorforge.arrays import Array, Columns, blocks
+from sensorforge.surrogates.sizes import require_size
 
+MAX_CENTRES = 2500
 CACHED_VALUES = 2**16
 
 
@@ -86,7 +89,7 @@ class Expansion:
         self.tail, self.weights = tail, np.empty((0, 0)) if weights is None else weights
 
     def fit(self, y: Array) -> "Expansion":
-        self.weights = lu_solve(self._factors, np.pad(y, ((0, self.tail.shape[1]), (0, 0))))
+        self.weights = self._solve(np.pad(y, ((0, self.tail.shape[1]), (0, 0))))
         return self
 
     def predict(self, x: Array) -> Array:
@@ -103,17 +106,17 @@ class Expansion:
         parts = [np.empty(0)]
         for rows in blocks(len(x), 1024):
             terms = self._terms(x[rows]).T
-            parts.append(own - (terms * lu_solve(self._factors, terms, check_finite=False)).sum(0))
+            parts.append(own - (terms * self._solve(terms)).sum(0))
         return np.asarray(np.concatenate(parts).clip(0))
 
     def covariance(self, a: Array, b: Array) -> Array:
         """Between the errors at two sets of points, up to the same factor."""
-        explained = self._terms(a) @ lu_solve(self._factors, self._terms(b).T)
+        explained = self._terms(a) @ self._solve(self._terms(b).T)
         return np.asarray(self.kernel(a, b) - explained)
 
     def left_out(self, groups: Array, rows: Array) -> tuple[Array, Array]:
         """Residuals (k, m) and variances (k,) of these rows, each with its whole group left out."""
-        inverse = lu_solve(self._factors, np.eye(len(self.weights))[:, rows])[rows]
+        inverse = self._solve(np.eye(len(self.weights))[:, rows])[rows]
         weights, labels = self.weights[rows], groups[rows]
         variances = 1 / inverse.diagonal()
         residuals = weights * variances[:, None]
@@ -133,6 +136,9 @@ class Expansion:
 
     @classmethod
     def restore(cls, kind: str, degree: int, nugget: float, arrays: Columns) -> "Expansion":
+        (count, size), tail = arrays["centres"].shape, arrays["tail"]
+        require_size("the polynomial", [math.comb(size + (0, 1, 2)[degree], size)], len(tail))
+        require_size("the centres", [min(count, MAX_CENTRES)], len(arrays["weights"]) - len(tail.T))
         kernel = Kernel(kind, degree, nugget, arrays["lengths"], arrays["shares"])
         return cls(kernel, arrays["centres"], arrays["tail"], arrays["weights"])
 
@@ -140,6 +146,15 @@ class Expansion:
         return np.hstack(
             [self.kernel(x, self.centres), monomials(x, self.kernel.degree) @ self.tail]
         )
+
+    def _solve(self, sides: Array) -> Array:
+        if self.kernel.kind != "none":
+            return np.asarray(lu_solve(self._factors, sides, check_finite=False))
+        # The terms are orthonormal, so least squares has no system to factor.
+        terms, nugget = monomials(self.centres, self.kernel.degree) @ self.tail, self.kernel.nugget
+        top, bottom = np.split(sides, [len(terms)])
+        fitted = terms.T @ top - nugget * bottom
+        return np.vstack([(top - terms @ fitted) / nugget, fitted])
 
     @cached_property
     def _factors(self) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from sensorforge.arrays import Array, Columns
 from sensorforge.grid import Grid
+from sensorforge.surrogates.sizes import require_size
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ class Layout:
     def restore(cls, settings: dict[str, Any], arrays: Columns) -> "Layout":
         axes = {name: arrays[f"axis.{i}"] for i, name in enumerate(settings["axes"])}
         cells = {name: arrays[f"cells.{i}"] for i, name in enumerate(settings["cells"])}
+        for (name, line), size in zip(axes.items(), settings["shape"], strict=False):
+            require_size(f"the axis '{name}'", [size], len(line))
         mesh = arrays.get("points"), cells, arrays.get("nodes")
         return cls(tuple(settings["shape"]), axes, *mesh, settings["units"], settings["located"])
 

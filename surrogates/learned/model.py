@@ -19,6 +19,7 @@ from sensorforge.surrogates.learned.errors import Margin
 from sensorforge.surrogates.learned.layout import Layout, regridded, resampled
 from sensorforge.surrogates.learned.predictors import Predictor, restore
 from sensorforge.surrogates.modelfile import ModelFile
+from sensorforge.surrogates.sizes import require_size
 
 MAX_REFINEMENT = 8
 
@@ -40,7 +41,9 @@ class LearnedModel(Model):
         self.stored, self.name = stored, stored.sensor
         try:
             self._restore(stored.layout["learned"], device)
-        except (KeyError, TypeError, IndexError, RuntimeError) as error:
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
             raise InputError(f"The model file does not hold a whole model: {error}") from None
         self.outputs = {name: part.spec for name, part in self.parts.items()}
         self.inputs, self._own_layouts = self.encoding.inputs, self.layouts
@@ -161,9 +164,13 @@ class LearnedModel(Model):
             name: Layout.restore(own, self.stored.part(f"layout.{name}"))
             for name, own in settings["layouts"].items()
         }
+        for name in self.encoding.fields:
+            for shape in (inputs[name].shape, self.layouts[name].shape):
+                require_size(f"'{name}'", shape, self.encoding.arrays[f"{name}.mean"].size)
         self.parts: dict[str, Part] = {}
         for name, own in settings["outputs"].items():
             arrays, layout = self.stored.part(f"output.{name}"), self.layouts.get(name, Layout(()))
+            require_size(f"'{name}'", (*layout.shape, 1 + own["is_complex"]), arrays["margin"].size)
             sizes = layout.shape, "", layout.grid_axes, arrays.get("mask"), own["is_complex"]
             self.parts[name] = Part(
                 Output(own["unit"], *sizes),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,8 +15,9 @@ from sensorforge.surrogates.hfno import Architecture
 from sensorforge.surrogates.inference import CPU_PIECE, choose_device
 from sensorforge.surrogates.learned.basis import flattened
 from sensorforge.surrogates.learned.encoding import Encoding
-from sensorforge.surrogates.learned.predictors import State
 from sensorforge.surrogates.networks import OperatorNet, ScalarHead
+from sensorforge.surrogates.sizes import require_weights
+from sensorforge.surrogates.stages import State
 from sensorforge.surrogates.tensors import floats, weights_of
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -57,6 +59,7 @@ class Perceptron:
     @classmethod
     def restore(cls, settings: dict[str, Any], arrays: Columns) -> "Perceptron":
         sizes = settings["features"], tuple(settings["hidden"]), settings["outputs"]
+        require_weights(pairwise([sizes[0], *sizes[1], sizes[2]]), arrays)
         return cls(built(lambda: ScalarHead(*sizes, 0.0), arrays=arrays), sizes[1])
 
 
@@ -111,6 +114,9 @@ class Operator:
         sizes = Architecture(
             **settings["operator"] | {"modes": tuple(settings["operator"]["modes"])}
         )
+        width = sizes.width
+        ends = [(settings["inputs"], width), (width + channels, sizes.projection)]
+        require_weights([*ends, (sizes.layers, width, width, *sizes.modes)], arrays)
         network = built(
             lambda: OperatorNet(settings["inputs"], 0, tuple(grid), channels, sizes), 0, arrays
         )

@@ -3,13 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sensorforge.arrays import Array, take
+from sensorforge.arrays import take
 from sensorforge.surrogates.hfno import Architecture
 from sensorforge.surrogates.inference import choose_device
 from sensorforge.surrogates.learned.classical import titled
@@ -34,20 +33,14 @@ def perceptron(task: Task, budget: Budget, logs: list[str], sign: int) -> Iterat
     inputs, targets = floats(x), floats(y)
     batch = min(max(len(y) // 16, 64), 512)
     epochs = max(PERCEPTRON_STEPS * batch // len(y), FEWEST_EPOCHS)
-    _train(
-        head, inputs, targets, held, Schedule(epochs, batch, 3e-3), replace(budget, checkpoint=None)
-    )
+    _train(head, inputs, targets, held, Schedule(epochs, batch, 3e-3), budget)
     regressor, rows = Perceptron(head, HIDDEN), np.arange(held)
-    found = regressor.predict(x[:held])
-    yield Trial(
-        titled(task, "perceptron", logs, sign),
+    found, predictor = (
+        regressor.predict(x[:held]),
         Regression(task.encoding, logs, regressor, coder),
-        rows,
-        task.errors(coder, rows, found),
-        lambda at: coder.decode(found[at]),
-        np.ones(held),
-        bool(sign),
     )
+    name, errors = titled(task, "perceptron", logs, sign), task.errors(coder, rows, found)
+    yield Trial(name, rows, errors, predictor, found, np.ones(held))
 
 
 def operator(task: Task, budget: Budget, logs: list[str], images: list[Mirror]) -> Iterator[Trial]:
@@ -80,7 +73,7 @@ def operator(task: Task, budget: Budget, logs: list[str], images: list[Mirror]) 
     found = predictor.predict(take(task.x, rows))
     errors = np.linalg.norm(np.where(np.isnan(task.y[:held]), 0, found - task.y[:held]), axis=1)
     name = "H-FNO" + ", with mirror images of the runs" * (len(images) > 1)
-    yield Trial(name, predictor, rows, errors, found.__getitem__, np.ones(held))
+    yield Trial(name, rows, errors, predictor, found, np.ones(held))
 
 
 def _held(task: Task) -> int:
@@ -110,9 +103,8 @@ def _train(
         # The rest is for the checks between the epochs, and for finishing.
         seconds=max(0.92 * budget.left - 0.3, 0.1),
     )
-    checkpoint: Path | None = budget.checkpoint if budget.left == math.inf else None
-    parts: list[Array | slice] = [slice(held, None), slice(held)]
-    training, validation = ((inputs[rows], targets[rows]) for rows in parts)
+    # A perceptron's epochs are too short to be worth keeping, and a time limit sets the rates.
+    resumes = isinstance(network, OperatorNet) and budget.left == math.inf
+    checkpoint = budget.stages.path("epochs") if resumes else None
+    training, validation = (inputs[held:], targets[held:]), (inputs[:held], targets[:held])
     train(network, training, validation, schedule, misfit, checkpoint)
-    if checkpoint:
-        checkpoint.unlink(missing_ok=True)

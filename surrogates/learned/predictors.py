@@ -9,8 +9,7 @@ from sensorforge.arrays import Array, Columns
 from sensorforge.surrogates.learned.basis import Basis
 from sensorforge.surrogates.learned.encoding import Encoding
 from sensorforge.surrogates.learned.kernels import Expansion
-
-State = tuple[dict[str, Any], Columns]  # JSON and arrays
+from sensorforge.surrogates.stages import State
 
 
 class Predictor(Protocol):

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +12,8 @@ from sensorforge.arrays import Array, Columns
 from sensorforge.surrogates.learned.basis import Basis
 from sensorforge.surrogates.learned.encoding import Encoding
 from sensorforge.surrogates.learned.layout import Layout
-from sensorforge.surrogates.learned.predictors import Coder, Predictor, rms
+from sensorforge.surrogates.learned.predictors import Coder, Predictor, Regression, rms
+from sensorforge.surrogates.stages import Stages
 
 MAX_MODES = 256
 GROWS = 4  # a field whose norm spans this factor is also tried as a size times a shape
@@ -24,13 +24,13 @@ VANISHING = 1e9  # over this span its least values are as good as 0, and their l
 
 @dataclass(frozen=True)
 class Budget:
-    """Time on `clock`, and what else the networks need."""
+    """Time on `clock`, where finished work is kept, and what else the networks need."""
 
     deadline: float = math.inf
     clock: Callable[[], float] = time.monotonic
     seed: int = 0
     device: str = "auto"
-    checkpoint: Path | None = None
+    stages: Stages = field(default_factory=Stages)
 
     @property
     def left(self) -> float:
@@ -38,16 +38,12 @@ class Budget:
 
 
 @dataclass(frozen=True)
-class Trial:
-    """A candidate, with its predictions for `rows` that it was not fitted to."""
+class Record:
+    """A candidate's errors on `rows` that it was not fitted to."""
 
     name: str
-    predictor: Predictor
     rows: Array
     errors: Array  # (k,) sizes, on the scale that the output is judged by
-    predicted: Callable[[Array], Array]  # flat values, for positions within `rows`
-    variances: Array
-    is_logarithmic: bool = False
 
     def score(self, rows: Array | None = None) -> float:
         """The root mean square error, on all its rows or on these."""
@@ -56,6 +52,24 @@ class Trial:
 
     def errors_at(self, rows: Array) -> Array:
         return self.errors[np.searchsorted(self.rows, rows)]
+
+
+@dataclass(frozen=True)
+class Trial(Record):
+    """The candidate too, with what it predicted there: a Regression's targets, or flat values."""
+
+    predictor: Predictor
+    found: Array
+    variances: Array
+
+    @property
+    def is_logarithmic(self) -> bool:
+        return isinstance(self.predictor, Regression) and bool(self.predictor.coder.sign)
+
+    def predicted(self, at: Array) -> Array:
+        """Flat values, for positions within `rows`."""
+        own, found = self.predictor, self.found[at]
+        return own.coder.decode(found) if isinstance(own, Regression) else found
 
 
 @dataclass(frozen=True)
@@ -86,8 +100,10 @@ class Task:
 
     def subset(self, count: int) -> Array:
         """At most `count` rows, in rising order. Of large groups, some rows of each."""
-        if count >= len(self.y) or len(self.y) < 2 * self.groups[-1]:
-            return np.arange(len(self.y) if count >= len(self.y) else self.leading(count))
+        if count >= len(self.y):
+            return np.arange(len(self.y))
+        if len(self.y) < 2 * self.groups[-1] and count / 2 < self.leading(count) <= count:
+            return np.arange(self.leading(count))
         return np.sort(np.random.default_rng(0).permutation(len(self.y))[:count])
 
     @cached_property

@@ -25,7 +25,8 @@ def widen(error: Array, live: Array, subject: Subject, widths: Array) -> Array:
     rise = by_level * np.log(level).clip(*widths[4:6])
     factor = level * np.exp(base + rise + by_count * np.log1p(live).clip(*widths[6:8])[:, None])
     shape = relative ** np.float32(1 + by_excess) * subject.scale.astype(np.float32)
-    return np.asarray(shape * factor.astype(np.float32))
+    std: Array = shape * factor.astype(np.float32)
+    return std
 
 
 def evidence(

@@ -14,6 +14,7 @@ from sensorforge.surrogates.flrnet.settings import Analogue, Attention, Autoenco
 from sensorforge.surrogates.reconstruction.base import Reconstructor
 from sensorforge.surrogates.reconstruction.prior import Prior
 from sensorforge.surrogates.reconstruction.subject import Sensors, Subject
+from sensorforge.surrogates.sizes import require_weights
 
 if TYPE_CHECKING:
     from sensorforge.surrogates.flrnet.network import FLRNet
@@ -82,7 +83,9 @@ class NeuralReconstructor(Reconstructor):
             "autoencoder": codec,
         }
         parts["analogues"] = tuple(Analogue(**kind) for kind in settings["analogues"])
-        return cls(subject, prior, Design(**settings | parts), arrays, device)
+        design = Design(**settings | parts)
+        require_weights(_least_layers(design, prior.modes.shape[1]), arrays)
+        return cls(subject, prior, design, arrays, device)
 
     def estimate(self, sensors: Sensors, with_error: bool) -> tuple[Array, Array | None]:
         from sensorforge.surrogates.flrnet.inference import reconstruct
@@ -101,3 +104,17 @@ class NeuralReconstructor(Reconstructor):
     def _chunk_rows(self, outputs: list[str]) -> int:
         on_gpu = self.field in outputs and self.device == "cuda"
         return super()._chunk_rows(outputs) * (GPU_CHUNK_FACTOR if on_gpu else 1)
+
+
+def _least_layers(design: Design, rank: int) -> list[tuple[int, ...]]:
+    """Shapes of some of the network's weights, in which each of the design's sizes has a part."""
+    attention, codec = design.attention, design.autoencoder
+    width, count = attention.width, len(design.analogues)
+    layers: list[tuple[int, ...]] = [(design.stored, rank), (count, width)]
+    layers += [(8, n, width, width) for n in (attention.blocks, attention.pooling_blocks)]
+    layers.append((4, width, width))
+    if codec:
+        first, last, halvings = codec.channels[0], codec.channels[-1], 2 ** len(codec.channels)
+        layers += [(size, size) for size in (*codec.channels, halvings * codec.patch)]
+        layers += [(codec.latent, last), (codec.frequencies, first)]
+    return layers

@@ -1,6 +1,7 @@
 """A reconstructor as an ordinary model file."""
 
 from dataclasses import fields
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from sensorforge.surrogates.reconstruction.linear import LinearReconstructor
 from sensorforge.surrogates.reconstruction.neural import NeuralReconstructor
 from sensorforge.surrogates.reconstruction.prior import Prior
 from sensorforge.surrogates.reconstruction.subject import Subject
+from sensorforge.surrogates.sizes import require_size
 
 METHODS: dict[str, type[Reconstructor]] = {
     kind.method: kind for kind in (LinearReconstructor, KernelReconstructor, NeuralReconstructor)
@@ -45,12 +47,26 @@ def from_file(stored: ModelFile, device: str = "auto") -> Reconstructor:
         domain = Domain(axes, arrays["mask"], **layout["domain"])
         given = layout["subject"] | {"shape": tuple(layout["subject"]["shape"])}
         subject = Subject(domain=domain, ranges=arrays["ranges"], scales=arrays["scales"], **given)
+        _require_sizes(subject, len(parts["mean"]), stored.card.get("storage"))
         modes = np.ascontiguousarray(parts.pop("modes").T, dtype=float)
         prior = Prior(modes=modes, floor=float(parts.pop("floor")), **parts)
         kind = METHODS[layout["reconstructor"]]
         model = kind.restore(subject, prior, layout["settings"], stored.part("own"), device)
         model.name, model.widths, model.facts = stored.sensor, arrays["widths"], dict(stored.card)
-    except (KeyError, TypeError) as error:
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"The model file does not hold a whole reconstructor: {error}") from None
     model.facts["provenance"] = stored.card.get("provenance", {}) | {"sha256": stored.digest()}
     return model
+
+
+def _require_sizes(subject: Subject, entries: int, storage: dict[str, Any] | None) -> None:
+    domain = subject.domain
+    shapes = [subject.shape, (domain.mask.size, domain.components)]
+    if domain.gridded:
+        shapes.append((*map(len, domain.coordinates.values()), domain.components))
+    if storage:
+        shapes.append((*storage["shape"], len(storage["fields"])))
+    for shape in shapes:
+        require_size(f"'{subject.name}'", shape, entries)
