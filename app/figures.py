@@ -89,15 +89,14 @@ def sobol_bars(name: str, indices: dict[str, Any]) -> Figure:
 def field_map(name: str, values: Array, grid: Grid, unit: str | None) -> Figure:
     """One row's 2-D field on its true geometry; a vector or complex field by its magnitude."""
     name, values = plotted.magnitude(name, values, 2)
-    grid, upright = grid.upright(values[None])
-    plane = plotted.plane(*plotted.scaled(upright[0], name, unit), grid)
+    plane = plotted.plane(*plotted.scaled(values, name, unit), grid)
     figure = Figure((9, 2.2), layout="constrained")
     axes: Axes = figure.subplots()
     mesh = axes.pcolormesh(
         plane.along, plane.across, plane.values.T, cmap="viridis", rasterized=True
     )
     axes.set(xlim=plane.window, xlabel=plane.axes[0], ylabel=plane.axes[1])
-    axes.set(aspect=plane.stretch, facecolor="#bbbbbb")
+    axes.set(aspect=plane.stretch or "auto", facecolor="#bbbbbb")
     figure.colorbar(mesh, cax=axes.inset_axes((1.015, 0, 0.018, 1)))
     axes.set_title(plane.title, loc="left", fontsize=10)
     return figure

@@ -46,11 +46,14 @@ class Stages:
         return settings, arrays
 
 
+UNKEPT = Stages()
+
+
 @contextmanager
 def resumable(folder: Path | None, settings: object, data: Iterable[Array]) -> Iterator[Stages]:
     """Hold `folder` for the job that these define, and remove it once the block succeeds."""
     if folder is None:
-        yield Stages()
+        yield UNKEPT
         return
     digest = hashlib.sha256(repr(settings).encode())
     for values in data:

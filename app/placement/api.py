@@ -36,6 +36,7 @@ def place(
         data: A data file, or its arrays by name: the field with the snapshots along axis 0, NaN
             where masked, and its coordinates as `x`, `y`, `z` or `points`.
         field: One name, or several to treat as the components of one field.
+        out: The folder to write. A run that was killed goes on from the stages kept there.
         method: "linear", "kernel", "flrnet", or "auto" for the best in validation.
         time_limit: Seconds, after which the best result so far is returned.
         rules: The keys of a study's `[placement]`. `installed` may also be a table's path.
@@ -46,6 +47,8 @@ def place(
     )
     if not (names and isinstance(data, Mapping | str | os.PathLike)) or seed < 0:
         raise InputError("Expected a file or a dict of arrays, a field's name, and a seed from 0.")
+    if time_limit is not None and not time_limit > 0:
+        raise InputError(f"Expected a time limit above 0 seconds; got {time_limit}.")
     later: dict[str, Any] = {"installed": []} if isinstance(table, str | os.PathLike) else {}
     with plain_errors(Placement):
         options = Placement.model_validate(rules | {"sensors": sensors} | later)
@@ -70,7 +73,5 @@ def place(
         ]
         with plain_errors(Placement):
             options = Placement.model_validate(rules | {"sensors": sensors, "installed": installed})
-    result = place_sensors(snapshots, options, method, seed, time_limit)
-    if out is not None:
-        result.save(out)
-    return result
+    folder = None if out is None else Path(out)
+    return place_sensors(snapshots, options, method, seed, time_limit, folder)

@@ -10,7 +10,8 @@ from sensorforge.app.placement.search import layout_inputs, worst_loss
 from sensorforge.app.placement.selection import judge, thinned
 from sensorforge.arrays import Array, Columns, blocks, take
 from sensorforge.surrogates.reconstruction.base import Reconstructor
-from sensorforge.surrogates.reconstruction.calibration import Z95, evidence
+from sensorforge.surrogates.reconstruction.calibration import evidence
+from sensorforge.surrogates.reconstruction.validation import rebuilt
 
 LOSS_FIELDS = 640  # that measuring the loss of any one sensor may rebuild
 
@@ -56,23 +57,10 @@ def appraise(
     """A layout's errors on (n, m) test fields, and how many of them the 95 % intervals hold."""
     scorer, known = judge(model, fields), model.subject.domain.known
     x, found = scorer.sensed(layout_inputs(rules, layout)), np.empty((4, len(fields)))
-
-    def rebuilt(rows: slice) -> list[Array]:
-        result = model.evaluate(take(x, rows), [model.field, model.std], outside="extrapolate")
-        return [values.reshape(-1, fields.shape[1]) for values in result.values()]
-
-    for rows in blocks(len(fields), model.block_rows([model.field])):
-        made, std = rebuilt(rows)
-        misses = np.abs(made - fields[rows])[:, known]
-        blind = np.abs(model.prior.mean.astype(np.float32) - fields[rows])[:, known]
-        scale = scorer.weight[known]
-        parts = (
-            misses * scale,
-            np.square(misses * scale),
-            misses <= Z95 * std[:, known],
-            blind * scale,
-        )
-        found[:, rows] = [part.mean(axis=1) for part in parts]
+    usual, weight = model.prior.mean.astype(np.float32), scorer.weight[known]
+    for rows, made, _, covered in rebuilt(model, x, fields):
+        misses, blind = (np.abs(a - fields[rows])[:, known] * weight for a in (made, usual))
+        found[:, rows] = misses.mean(1), np.square(misses).mean(1), covered, blind.mean(1)
     mean, square, coverage, blind = found.mean(axis=1)
     figures = {"mean_error": mean, "rms_error": np.sqrt(square), "coverage": coverage}
     figures |= {"without_sensors": blind, "snapshots": len(fields)}
@@ -80,5 +68,6 @@ def appraise(
         # On fewer snapshots, so it is taken as a ratio to the whole layout's error on the same.
         few = thinned(np.arange(len(fields)), max(LOSS_FIELDS // len(layout), 8))
         figures["one_lost"] = mean * worst_loss(scorer, rules, layout, few) / found[0, few].mean()
-    row = int(np.argsort(found[0])[int(0.6 * len(fields))])
-    return figures, Example(fields[row], *(values[0] for values in rebuilt(slice(row, row + 1))))
+    row = np.argsort(found[0])[[int(0.6 * len(fields))]]
+    _, made, std, _ = next(rebuilt(model, take(x, row), fields[row]))
+    return figures, Example(fields[row[0]], made[0], std[0])

@@ -3,11 +3,13 @@
 import math
 import time
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sensorforge.app.placement.appraisal import appraise, layout_evidence
+from sensorforge.app.outcome import versions
+from sensorforge.app.placement.appraisal import Example, appraise, layout_evidence
 from sensorforge.app.placement.options import Placement
 from sensorforge.app.placement.result import PlacementResult, describe_layout
 from sensorforge.app.placement.rules import Rules, make_rules
@@ -28,13 +30,15 @@ from sensorforge.surrogates.reconstruction.base import Reconstructor
 from sensorforge.surrogates.reconstruction.calibration import fit_widths
 from sensorforge.surrogates.reconstruction.kernel import MAX_STORED
 from sensorforge.surrogates.reconstruction.subject import MAX_SENSORS, Subject
+from sensorforge.surrogates.stages import Stages, State, resumable
 
 METHODS = ("auto", "linear", "kernel", "flrnet")
-MARGIN = 0.97  # a method must err this much less than a simpler one to be preferred
+WORK = ".place.work"
 SITES, GENERATIONS = 12_000, 40
 KERNEL_NUGGET = 1e-4  # noise of 1 % of the field's spread
 REPLACED_BELOW = 500  # snapshots; with more, the test ones would not move a sensor
 FLRNET_LEAST = 100  # snapshots
+FLRNET_MARGIN = 0.97  # it must bring the error below this share of the simpler method's
 
 
 @dataclass(frozen=True)
@@ -57,86 +61,127 @@ def place_sensors(
     method: str = "auto",
     seed: int = 0,
     time_limit: float | None = None,
+    out: Path | None = None,
 ) -> PlacementResult:
-    """Choose on some snapshots, test on the others, then build what is delivered from them all."""
+    """Choose on some snapshots, test on the others, then build what is delivered from them all.
+
+    Until the result is saved in `out`, finished stages are kept there for the same job to resume.
+    """
     if method not in METHODS:
         raise unknown_name("method", method, METHODS)
     if len(options.sensors) > 1:
         raise InputError("Give one count of sensors. The report shows what others would give.")
-    clock, count = _Clock(time.monotonic(), time_limit or math.inf), options.sensors[0]
-    rules, fields = make_rules(options, snapshots.subject), snapshots.fields
-    subject, split = replace(snapshots.subject, noise=rules.noise), Split.of(len(fields))
+    clock, fields = _Clock(time.monotonic(), time_limit or math.inf), snapshots.fields
+    rules = make_rules(options, snapshots.subject)
+    subject = replace(snapshots.subject, noise=rules.noise)
     notes = [*snapshots.notes, *_precision_notes(subject)]
     if method == "flrnet" and len(fields) < FLRNET_LEAST:
         raise InputError(f"FLRNet needs {FLRNET_LEAST} snapshots or more; got {len(fields)}.")
+    record = {"seed": seed, "options": options.model_dump(exclude_none=True)}
+    settings = record, method, time_limit, subject, versions()
+    with resumable(out and out / WORK, settings, [fields, subject.domain.points]) as stages:
+        job = _Job(subject, fields, rules, options.sensors[0], method, seed, clock, stages)
+        model, layout, example, found = job.run()
+        described = describe_layout(layout, rules, subject, snapshots.storage)
+        found["recommended"] = described | {"test": model.facts["errors"][subject.name]}
+        found |= {"target_error": rules.target_error, "snapshots": len(fields), "notes": notes}
+        result = PlacementResult(
+            subject.name, found, record, model, snapshots.storage, rules, example
+        )
+        if out:
+            result.save(out)
+    return result
 
-    validation = Validation(subject, fields, rules, split, count)
-    tuned = {"linear": validation.tune(Settings(), clock.at(0.2))}
-    if method != "linear":
-        # The kernel needs no faint modes, so its sensors go where real, noisy ones would do too.
-        nugget = max(tuned["linear"].nugget, KERNEL_NUGGET)
-        start = replace(tuned["linear"], method="kernel", nugget=nugget)
-        tuned["kernel"] = validation.tune(start, clock.at(0.3))
-    errors = {name: validation.error(settings) for name, settings in tuned.items()}
-    nonlinear = method == "kernel" or errors.get("kernel", math.inf) < MARGIN * errors["linear"]
-    settings = tuned["kernel" if nonlinear else "linear"]
-    evidence = [layout_evidence(*trial) for trial in validation.trials(settings)]
-    curve = _curve(validation, settings, count) if clock.before(0.4) else []
 
-    def build(rows: Array, deadline: float) -> tuple[Reconstructor, Array]:
-        learner = Learner(subject, fields, rows, count)
-        guide = learner.build(replace(settings, method="linear"))
-        layouts = Search(guide, rules, SITES).finalists(count, seed, GENERATIONS, deadline=deadline)
-        return learner.build(settings), _pick(layouts, rules, guide)
+@dataclass(frozen=True)
+class _Job:
+    subject: Subject
+    fields: Array
+    rules: Rules
+    count: int
+    method: str
+    seed: int
+    clock: _Clock
+    stages: Stages
 
-    model, layout = build(split.choosing, clock.at(0.45))
-    skipped = _why_not_flrnet(method, len(fields), time_limit, clock)
-    if not skipped:
+    def run(self) -> tuple[Reconstructor, Array, Example, dict[str, Any]]:
+        """The reconstructor, its layout, a test snapshot, and how they were chosen."""
+        fields, rules, split = self.fields, self.rules, Split.of(len(self.fields))
+        found, arrays = self.stages.once("validation", lambda: self._validate(split))
+        settings, evidence = Settings(**found["settings"]), [arrays["evidence"]]
+        learner = self._learner("tested", split.choosing)
+        layout = self._layout(learner, settings, 0.45)
+        model: Reconstructor = learner.build(settings)
+        if not (skipped := _why_not_flrnet(self.method, len(fields), self.clock)):
+            neural, ratio, own = self._network(split, settings, layout)
+            # It had one fold only, so it is scored beside the other method on that one.
+            found["methods"]["flrnet"] = found["methods"][settings.method] * ratio
+            if self.method == "flrnet" or ratio < FLRNET_MARGIN:
+                model, evidence = neural, [own]
+        model.widths = fit_widths(np.concatenate(evidence))
+        test = fields[thinned(split.test, MOST_CHECKED)]
+        figures, example = appraise(model, test, rules, layout)
+        if refitted := model.method != "flrnet" and self.clock.before(0.75):
+            evidence.append(layout_evidence(model, test, rules, layout))
+            del model, learner  # their modes are as large as those to come
+            learner = self._learner("final", np.arange(len(fields)))
+            if len(fields) < REPLACED_BELOW:
+                layout = self._layout(learner, settings, 0.85)
+            model = learner.build(settings)
+            model.widths = fit_widths(np.concatenate(evidence))
+        model.facts["errors"] = {self.subject.name: figures}
+        found |= {"method": model.method, "forced": self.method != "auto"}
+        return model, layout, example, found | {"not_tried": skipped, "refitted": refitted}
+
+    def _validate(self, split: Split) -> State:
+        """The settings, each method's error, the error by count, and evidence for the intervals."""
+        validation = Validation(self.subject, self.fields, self.rules, split, self.count)
+        tuned = {"linear": validation.tune(Settings(), self.clock.at(0.2))}
+        if self.method != "linear":
+            # The kernel needs no faint modes, so its sensors go where real, noisy ones would do.
+            nugget = max(tuned["linear"].nugget, KERNEL_NUGGET)
+            start = replace(tuned["linear"], method="kernel", nugget=nugget)
+            tuned["kernel"] = validation.tune(start, self.clock.at(0.3))
+        errors = {name: validation.error(settings) for name, settings in tuned.items()}
+        settings = tuned.get("kernel", tuned["linear"])
+        if self.method != "kernel" and not validation.prefers(settings, tuned["linear"]):
+            settings = tuned["linear"]
+        evidence = [layout_evidence(*trial) for trial in validation.trials(settings)]
+        curve = _curve(validation, settings, self.count) if self.clock.before(0.4) else []
+        found = {"settings": asdict(settings), "methods": errors, "curve": curve}
+        return found, {"evidence": np.concatenate(evidence)}
+
+    def _learner(self, name: str, rows: Array) -> Learner:
+        return Learner(self.subject, self.fields, rows, self.count, self.stages.within(name))
+
+    def _layout(self, learner: Learner, settings: Settings, share: float) -> Array:
+        def search() -> State:
+            guide = learner.build(replace(settings, method="linear"))
+            layouts = Search(guide, self.rules, SITES).finalists(
+                self.count, self.seed, GENERATIONS, deadline=self.clock.at(share)
+            )
+            return {}, {"layout": _pick(layouts, self.rules, guide)}
+
+        return learner.stages.once("layout", search)[1]["layout"]
+
+    def _network(
+        self, split: Split, settings: Settings, layout: Array
+    ) -> tuple[Reconstructor, float, Array]:
+        """FLRNet, its error over the other method's, and evidence for its intervals."""
         from sensorforge.app.placement.learning import learn_flrnet
 
         rows = np.setdiff1d(split.choosing, split.held_out[0]), split.held_out[0]
-        learner, check = (
-            Learner(subject, fields, rows[0], count),
-            fields[thinned(rows[1], MOST_CHECKED)],
-        )
+        learner, check = self._learner("flrnet", rows[0]), thinned(rows[1], MOST_CHECKED)
         linear = learner.build(replace(settings, method="linear", blend=0))
-        neural = learn_flrnet(linear, layout, fields, rows, seed, clock.at(0.7))
+        neural = learn_flrnet(
+            linear, layout, self.fields, rows, self.seed, self.clock.at(0.7), learner.stages
+        )
         ours, theirs = (
-            np.sqrt(score(judge(one, check), rules, layout)[1].mean())
+            score(judge(one, self.fields[check]), self.rules, layout)[1].mean()
             for one in (neural, learner.build(settings))
         )
-        errors["flrnet"] = errors[settings.method] * ours / theirs  # it had one fold only
-        if method == "flrnet" or ours < MARGIN * theirs:
-            model, evidence = neural, [layout_evidence(neural, check, rules, layout)]
-
-    model.widths = fit_widths(np.concatenate(evidence))
-    test = fields[thinned(split.test, MOST_CHECKED)]
-    figures, example = appraise(model, test, rules, layout)
-    refitted = model.method != "flrnet" and clock.before(0.75)
-    if refitted:
-        evidence.append(layout_evidence(model, test, rules, layout))
-        if len(fields) < REPLACED_BELOW:
-            model, layout = build(np.arange(len(fields)), clock.at(0.85))
-        else:
-            model = Learner(subject, fields, np.arange(len(fields)), count).build(settings)
-        model.widths = fit_widths(np.concatenate(evidence))
-    found: dict[str, Any] = {
-        "recommended": describe_layout(layout, rules, subject, snapshots.storage)
-        | {"test": figures},
-        "method": model.method,
-        "methods": errors,
-        "forced": method != "auto",
-        "not_tried": skipped,
-        "settings": asdict(settings),
-        "refitted": refitted,
-        "curve": curve,
-        "target_error": rules.target_error,
-        "snapshots": len(fields),
-        "notes": notes,
-    }
-    model.facts["errors"] = {subject.name: figures}
-    record = {"seed": seed, "options": options.model_dump(exclude_none=True)}
-    return PlacementResult(subject.name, found, record, model, snapshots.storage, rules, example)
+        evidence = layout_evidence(neural, self.fields[check], self.rules, layout)
+        return neural, math.sqrt(ours / theirs), evidence
 
 
 def _precision_notes(subject: Subject) -> list[str]:
@@ -175,19 +220,19 @@ def _curve(validation: Validation, settings: Settings, count: int) -> list[dict[
         .astype(int)
         .tolist()
     )
-    mean, rms = validation.curve(settings, counts)
+    mean, rms = validation.curve(settings, counts).tolist()
     return [
         {"count": size, "mean_error": a, "rms_error": b}
         for size, a, b in zip(counts, mean, rms, strict=True)
     ]
 
 
-def _why_not_flrnet(method: str, snapshots: int, limit: float | None, clock: _Clock) -> str:
+def _why_not_flrnet(method: str, snapshots: int, clock: _Clock) -> str:
     if method != "auto":
         return "" if method == "flrnet" else f"the method '{method}' was asked for"
     if snapshots < FLRNET_LEAST:
         return f"a network needs {FLRNET_LEAST} snapshots or more"
-    if limit is None:
+    if clock.limit == math.inf:
         few = snapshots <= MAX_STORED
         return f"up to {MAX_STORED:,} snapshots it trains only if given a time limit" if few else ""
     return "" if clock.at(0.7) - time.monotonic() > 10 else "the time limit leaves it too little"

@@ -9,6 +9,7 @@ from sensorforge.surrogates.flrnet.modal import Pairs, train_modal
 from sensorforge.surrogates.flrnet.settings import Attention, Design, Steps
 from sensorforge.surrogates.reconstruction.linear import LinearReconstructor
 from sensorforge.surrogates.reconstruction.neural import NeuralReconstructor
+from sensorforge.surrogates.stages import UNKEPT, Stages, State
 from sensorforge.surrogates.tensors import weights_of
 
 ATTENTION = Attention(64, 4, 1, 1, dropout=0.0)
@@ -22,18 +23,23 @@ def learn_flrnet(
     rows: tuple[Array, Array],
     seed: int,
     deadline: float,
+    stages: Stages = UNKEPT,
 ) -> NeuralReconstructor:
     """A residual on `linear`. `rows` are those to learn from, and those that say when to stop."""
     subject, prior = linear.subject, linear.prior
     design = Design(ATTENTION, None, (1, 0, len(layout)), True, entries=tuple(layout.tolist()))
-    network = new_network(subject.domain, prior, design, "auto", seed)
-    readings = fields[:, layout] - prior.mean[layout]
-    coefficients = prior.coefficients(fields, subject.scale)
-    taught, checked = rows[0], thinned(rows[1], 4 * MOST_CHECKED)
-    data = (
-        Pairs(readings[taught], coefficients[taught]),
-        Pairs(readings[checked], coefficients[checked]),
-    )
-    steps = Steps(int(np.clip(3 * len(taught), 600, MOST_STEPS)), BATCH, 3e-3, 0.05)
-    train_modal(network, layout, prior.energy, data, subject.noise, steps, seed, deadline)
-    return NeuralReconstructor(subject, prior, design, weights_of(network))
+
+    def trained() -> State:
+        network = new_network(subject.domain, prior, design, "auto", seed)
+        readings = fields[:, layout] - prior.mean[layout]
+        coefficients = prior.coefficients(fields, subject.scale)
+        taught, checked = (
+            Pairs(readings[own], coefficients[own])
+            for own in (rows[0], thinned(rows[1], 4 * MOST_CHECKED))
+        )
+        steps = Steps(int(np.clip(3 * len(rows[0]), 600, MOST_STEPS)), BATCH, 3e-3, 0.05)
+        plan = subject.noise, steps, seed, deadline
+        train_modal(network, layout, prior.energy, (taught, checked), *plan)
+        return {}, weights_of(network)
+
+    return NeuralReconstructor(subject, prior, design, stages.once("weights", trained)[1])

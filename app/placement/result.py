@@ -2,7 +2,6 @@
 
 import json
 import os
-from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from sensorforge.app.placement.rules import Rules
 from sensorforge.app.placement.storage import Storage
 from sensorforge.app.tables import write_table
 from sensorforge.arrays import Array
-from sensorforge.files import atomic, exclusive
+from sensorforge.files import together
 from sensorforge.surrogates.reconstruction.base import Reconstructor
 from sensorforge.surrogates.reconstruction.storage import to_file
 from sensorforge.surrogates.reconstruction.subject import Subject
@@ -132,9 +131,9 @@ class PlacementResult(Outcome):
         keys = [key for key in sensors[0] if key != "installed"]
         columns = [[sensor[key] for sensor in sensors] for key in keys]
         cells = [column if isinstance(column[0], str) else np.array(column) for column in columns]
-        with exclusive(folder), ExitStack() as pending:
+        with together(folder, last=RESULT) as staged:
             for name, text in texts.items():
-                pending.enter_context(atomic(folder / name)).write_text(text, encoding="utf-8")
-            write_table(pending.enter_context(atomic(folder / SENSORS)), keys, cells)
+                (staged / name).write_text(text, encoding="utf-8")
+            write_table(staged / SENSORS, keys, cells)
             # Only a bundled model is rounded so that it compresses.
-            stored.save(pending.enter_context(atomic(folder / RECONSTRUCTOR)), "study" in self.data)
+            stored.save(staged / RECONSTRUCTOR, "study" in self.data)

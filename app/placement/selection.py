@@ -21,8 +21,9 @@ from sensorforge.optimize.placement.scoring import LayoutModel
 from sensorforge.surrogates.reconstruction.base import Reconstructor
 from sensorforge.surrogates.reconstruction.kernel import KernelReconstructor
 from sensorforge.surrogates.reconstruction.linear import LinearReconstructor, subject_at
-from sensorforge.surrogates.reconstruction.prior import blend, decompose
+from sensorforge.surrogates.reconstruction.prior import Prior, blend, decompose
 from sensorforge.surrogates.reconstruction.subject import Subject
+from sensorforge.surrogates.stages import UNKEPT, Stages
 
 SAMPLED_ENTRIES = 1500
 MOST_LEARNT, MOST_CHECKED = 4000, 500  # snapshots; more change neither the modes nor a score
@@ -65,22 +66,31 @@ def thinned(rows: Array, most: int) -> Array:
 class Learner:
     """Builds the linear and kernel reconstructors of one set of snapshots."""
 
-    def __init__(self, subject: Subject, fields: Array, rows: Array, sensors: int) -> None:
-        self.subject, self.sensors, self.rank = subject, sensors, max(192, 2 * sensors)
-        self.rank = min(self.rank, max(200_000_000 // fields.shape[1], 32))  # 1.6 GB of modes
-        learnt = fields[thinned(rows, MOST_LEARNT)]
+    def __init__(
+        self, subject: Subject, fields: Array, rows: Array, sensors: int, stages: Stages = UNKEPT
+    ) -> None:
+        self.subject, self.sensors, self.stages = subject, sensors, stages
+        rank = min(max(192, 2 * sensors), max(200_000_000 // fields.shape[1], 32))  # 1.6 GB
+        rows = thinned(rows, MOST_LEARNT)
+        learnt = fields if len(rows) == len(fields) else fields[rows]
         if not np.nanmax(np.ptp(learnt, axis=0)) > 0:
             raise InputError(
                 f"'{subject.name}' changes only in a few neighbouring snapshots, so what is learnt "
                 "from those cannot be checked on others. Leave out the steady ones."
             )
-        self.prior = decompose(learnt, self.rank, subject.scale)
-        self._stored = cache(lambda: self.prior.coefficients(learnt, subject.scale))
-        self._blended = cache(lambda share: blend(self.prior, share, self.rank, subject.scale))
+
+        def kept(name: str, work: Callable[[], Prior]) -> Prior:
+            return Prior.of(stages.once(name, lambda: ({}, work().arrays()))[1])
+
+        self.prior = prior = kept("modes", lambda: decompose(learnt, rank, subject.scale))
+        self._stored = cache(lambda: prior.coefficients(learnt, subject.scale))
+        self._blended = cache(
+            lambda share: kept(f"blend-{share}", lambda: blend(prior, share, rank, subject.scale))
+        )
 
     def build(self, settings: Settings) -> LinearReconstructor:
         subject, is_linear = self.subject, settings.method == "linear"
-        prior = self._blended(settings.blend) if is_linear else self.prior
+        prior = self._blended(settings.blend) if is_linear and settings.blend else self.prior
         prior = prior.with_nugget(settings.nugget, subject.scale)
         if is_linear:
             return LinearReconstructor(subject, prior)
@@ -117,6 +127,11 @@ class Validation:
     def tune(self, start: Settings, deadline: float = math.inf) -> Settings:
         """Settings of this method near `start` that no single step improves."""
         return _descend(start, GRIDS[start.method], self.error, deadline)
+
+    def prefers(self, richer: Settings, simpler: Settings) -> bool:
+        """Whether it errs less by 1 to 3 %: the fewer the snapshots held out, the more it must."""
+        margin = np.clip(0.15 / math.sqrt(sum(map(len, self.checked))), 0.01, 0.03)
+        return bool(self.error(richer) < (1 - margin) * self.error(simpler))
 
     def trials(self, settings: Settings) -> list[tuple[Reconstructor, Array, Rules, Array]]:
         """For each fold: its model, its held-out fields, and its rules and layout."""

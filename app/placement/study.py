@@ -14,6 +14,7 @@ from sensorforge.app.placement.selection import judge
 from sensorforge.app.placement.validation import storage_of
 from sensorforge.arrays import Array
 from sensorforge.errors import InfeasibleError, InputError
+from sensorforge.optimize.front import balanced
 from sensorforge.parallel import progress
 from sensorforge.physics.data import read_data
 from sensorforge.surrogates.reconstruction.base import Reconstructor
@@ -112,5 +113,4 @@ def _recommend(
         return int(np.argmax(errors <= target)), "the cheapest that meets the target on validation"
     if len(errors) == 1:
         return 0, "the least error"
-    regret = [(values - values.min()) / np.ptp(values) for values in (errors, costs)]
-    return int(np.argmin(np.hypot(*regret))), "the best balance of error and cost"
+    return balanced(np.column_stack([errors, costs])), "the best balance of error and cost"

@@ -13,7 +13,7 @@ from sensorforge.surrogates.learned.basis import Basis
 from sensorforge.surrogates.learned.encoding import Encoding
 from sensorforge.surrogates.learned.layout import Layout
 from sensorforge.surrogates.learned.predictors import Coder, Predictor, Regression, rms
-from sensorforge.surrogates.stages import Stages
+from sensorforge.surrogates.stages import UNKEPT, Stages
 
 MAX_MODES = 256
 GROWS = 4  # a field whose norm spans this factor is also tried as a size times a shape
@@ -30,7 +30,7 @@ class Budget:
     clock: Callable[[], float] = time.monotonic
     seed: int = 0
     device: str = "auto"
-    stages: Stages = field(default_factory=Stages)
+    stages: Stages = UNKEPT
 
     @property
     def left(self) -> float:

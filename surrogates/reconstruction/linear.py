@@ -110,10 +110,10 @@ class LinearReconstructor(Reconstructor):
         return {name: values[posterior.group] for name, values in found.items()}
 
     def _gain(self, directions: Array, overlap: Array, noise: float) -> Array:
-        both = self.prior.modes @ np.vstack([directions, directions * self.prior.energy]).T
-        seen, weighed = np.split(both, 2, axis=1)
-        shared = self._reach + np.einsum("mk,mk->m", seen @ overlap - 2 * weighed, seen)
-        own = (self._variance - np.einsum("mk,mk->m", seen, seen)).clip(0)
+        pulls = overlap @ directions - 2 * directions * self.prior.energy
+        seen, pulled = np.split(np.vstack([directions, pulls]) @ self.prior.modes.T, 2)
+        shared = self._reach + np.einsum("km,km->m", pulled, seen)
+        own = (self._variance - np.einsum("km,km->m", seen, seen)).clip(0)
         return np.asarray(
             shared.clip(0) / (own + self._doubt + noise**2 + JITTER * self._variance + 1e-300)
         )

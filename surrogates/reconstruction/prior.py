@@ -1,10 +1,11 @@
 """What a set of snapshots says of a field before any sensor is read: its mean and covariance."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from sensorforge.arrays import Array, blocks
+from sensorforge.arrays import Array, Columns, blocks
 
 EXACT_UP_TO = 1200  # snapshots or entries; beyond both, the modes come from a random sketch
 BLOCK_VALUES = 2**20
@@ -29,6 +30,15 @@ class Prior:
     energy: Array
     floor: float
     nugget: Array
+
+    @classmethod
+    def of(cls, arrays: Columns) -> "Prior":
+        """The way back from `arrays`."""
+        parts: dict[str, Any] = {**arrays, "floor": float(arrays["floor"])}
+        return cls(**parts)
+
+    def arrays(self) -> Columns:
+        return {name: np.asarray(part) for name, part in vars(self).items()}
 
     @property
     def variance(self) -> Array:
@@ -83,8 +93,6 @@ def blend(prior: Prior, share: float, rank: int, scale: Array | float = 1.0) -> 
     The smoother one is exp(1.5 (R - 1)) of the correlations R, taken at a few landmark entries
     (Nyström's method). It needs no distances, so it suits any mesh.
     """
-    if not share:
-        return prior
     scale = np.broadcast_to(scale, len(prior.mean))[:, None]
     modes, known = prior.modes / scale, np.isfinite(prior.mean)
     spread = np.linalg.norm(modes, axis=1, keepdims=True)

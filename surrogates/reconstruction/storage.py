@@ -1,6 +1,5 @@
 """A reconstructor as an ordinary model file."""
 
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -31,7 +30,7 @@ def to_file(model: Reconstructor) -> ModelFile:
         "domain": {"components": domain.components, "unit": domain.unit},
         "axes": list(domain.coordinates),
     }
-    prior = {part.name: np.asarray(getattr(model.prior, part.name)) for part in fields(Prior)}
+    prior = model.prior.arrays()
     prior["modes"] = prior["modes"].astype(np.float32).T  # a mode's neighbours compress together
     groups = {"prior": prior, "axis": domain.coordinates, "own": own}
     arrays = {f"{group}.{n}": a for group, parts in groups.items() for n, a in parts.items()}
@@ -48,8 +47,7 @@ def from_file(stored: ModelFile, device: str = "auto") -> Reconstructor:
         given = layout["subject"] | {"shape": tuple(layout["subject"]["shape"])}
         subject = Subject(domain=domain, ranges=arrays["ranges"], scales=arrays["scales"], **given)
         _require_sizes(subject, len(parts["mean"]), stored.card.get("storage"))
-        modes = np.ascontiguousarray(parts.pop("modes").T, dtype=float)
-        prior = Prior(modes=modes, floor=float(parts.pop("floor")), **parts)
+        prior = Prior.of(parts | {"modes": np.ascontiguousarray(parts["modes"].T, dtype=float)})
         kind = METHODS[layout["reconstructor"]]
         model = kind.restore(subject, prior, layout["settings"], stored.part("own"), device)
         model.name, model.widths, model.facts = stored.sensor, arrays["widths"], dict(stored.card)

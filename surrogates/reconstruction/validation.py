@@ -1,11 +1,11 @@
 """Measure a reconstructor on snapshots that it has not seen."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from sensorforge.arrays import Array, Columns, blocks
+from sensorforge.arrays import Array, Columns, blocks, take
 from sensorforge.surrogates.reconstruction import metrics
 from sensorforge.surrogates.reconstruction.base import Reconstructor
 from sensorforge.surrogates.reconstruction.calibration import Z95
@@ -13,6 +13,17 @@ from sensorforge.surrogates.reconstruction.calibration import Z95
 COUNTS = (8, 16, 32)
 NOISES = (0.05, 0.1, 0.2)  # of the readings' range
 MOST_GROUPS = 50
+
+
+def rebuilt(
+    model: Reconstructor, x: Columns, fields: Array
+) -> Iterator[tuple[slice, Array, Array, Array]]:
+    """By blocks of rows of (n, m) true fields: the estimate, its deviation, and their coverage."""
+    for rows in blocks(len(fields), model.block_rows([model.field])):
+        result = model.evaluate(take(x, rows), [model.field, model.std], outside="extrapolate")
+        made, std = (values.reshape(-1, fields.shape[1]) for values in result.values())
+        covered = np.abs(made - fields[rows]) <= Z95 * std
+        yield rows, made, std, covered.sum(axis=1) / model.subject.domain.known.sum()
 
 
 def measure(
@@ -38,11 +49,9 @@ def measure(
     if domain.components > 1:
         x["components"] = entries % domain.components
     made, covered = np.empty(fields.shape, np.float32), np.empty(len(fields))
-    for rows in blocks(len(fields), model.block_rows([model.field])):
-        inputs = {name: column[rows] for name, column in x.items()} | {"noise": size * stated}
-        result = model.evaluate(inputs, [model.field, model.std], outside="extrapolate")
-        made[rows], std = (values.reshape(-1, fields.shape[1]) for values in result.values())
-        covered[rows] = (np.abs(made[rows] - fields[rows]) <= Z95 * std)[:, domain.known].mean(1)
+    x["noise"] = np.array([size * stated])
+    for rows, estimate, _, coverage in rebuilt(model, x, fields):
+        made[rows], covered[rows] = estimate, coverage
     found = {"mae": metrics.mean_absolute_error(made, fields), "coverage": covered}
     if domain.gridded and domain.components == 1:
         pair = [values.reshape(-1, *domain.mask.shape) for values in (made, fields)]
