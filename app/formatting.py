@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from sensorforge.units import is_unit, to_si
@@ -29,6 +30,7 @@ def shown_unit(unit: str | None, written: str | None) -> str | None:
     return written if plain else unit
 
 
+@lru_cache(1024)
 def _factor(unit: str | None) -> float:
     return 1 / to_si(1.0, unit, None) if unit and unit not in _SCALES and is_unit(unit) else 1.0
 

@@ -25,7 +25,10 @@ Sheet = dict[str, Array | Sequence[str]]
 
 
 def calibration(plan: Plan) -> tuple[dict[str, Any], Columns]:
-    """The key "calibration", and draws from the posterior."""
+    """The key "calibration", and draws from the posterior.
+
+    Its "checks" are of the best fit, in the rows with the least and the greatest of each input.
+    """
     section, setting, scatter = plan.study.calibration, plan.setting, plan.at({})
     assert section and setting.table
     for name in section.unknown:
@@ -47,7 +50,11 @@ def calibration(plan: Plan) -> tuple[dict[str, Any], Columns]:
         if columns[name].dtype.kind == "f" and not (finite := np.isfinite(columns[name])).all():
             raise InputError(f"{setting.table.place(int(np.argmin(finite)))}: {name} has no value.")
     unknown, seed = list(dict.fromkeys(section.unknown)), plan.study.seed
-    return calibrate(scatter, columns, unknown, measured, seed, section.model_error)
+    found, draws = calibrate(scatter, columns, unknown, measured, seed, section.model_error)
+    best = {name: estimate["best"] for name, estimate in found["estimates"].items()}
+    conditions = {name: columns[name] for name in setting.tabulated}
+    numeric = [column for column in conditions.values() if column.dtype.kind == "f"]
+    return found | {"checks": _checks(plan, best, conditions, numeric)}, draws
 
 
 def stream(plan: Plan, design: dict[str, Value]) -> tuple[dict[str, Any], Sheet]:
@@ -78,15 +85,7 @@ def stream(plan: Plan, design: dict[str, Value]) -> tuple[dict[str, Any], Sheet]
         added |= {heading(n, plan.model.outputs[name].unit): c for n, c in columns_of.items()}
         summary[name] = {"range": [np.nanmin(values), np.nanmax(values)]}
         summary[name]["expanded_range"] = [np.nanmin(expanded), np.nanmax(expanded)]
-    checks = []
-    least, most = (
-        int(pick(found.values[section.quantity])) for pick in (np.nanargmin, np.nanargmax)
-    )
-    for row in dict.fromkeys((least, most)):
-        forward, x = forward_of(plan.model, plan.at(design).means(take(columns, np.array([row]))))
-        checks += [
-            asdict(c) | {"found": f"{c.found} at {table.place(row)}"} for c in forward.checks(x)
-        ]
+    checks = _checks(plan, design, columns, [found.values[section.quantity]])
     rough = "the uncertainty is rough: the model bends within it"
     added["note"] = [
         r or (rough if bent else "") for r, bent in zip(found.reasons, found.rough, strict=True)
@@ -105,6 +104,20 @@ def stream(plan: Plan, design: dict[str, Value]) -> tuple[dict[str, Any], Sheet]
         "rough": int(found.rough.sum()),
         "basis": f"k = {budget.k:g}" if budget.k else f"{100 * options[0]:g} %",
     }, carried | added
+
+
+def _checks(
+    plan: Plan, design: Mapping[str, Value], columns: Columns, ranked: list[Array]
+) -> list[dict[str, Any]]:
+    """Conformity in those rows of the table where one of the `ranked` is least or greatest."""
+    assert plan.setting.table
+    rows = [int(pick(values)) for values in ranked for pick in (np.nanargmin, np.nanargmax)]
+    checks = []
+    for row in dict.fromkeys(rows or [0]):
+        forward, x = forward_of(plan.model, plan.at(design).means(take(columns, np.array([row]))))
+        place = plan.setting.table.place(row)
+        checks += [asdict(c) | {"found": f"{c.found} at {place}"} for c in forward.checks(x)]
+    return checks
 
 
 def _columns(plan: Plan, outputs: list[str]) -> Columns:

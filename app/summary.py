@@ -75,11 +75,11 @@ def _design(data: Data) -> list[str]:
     if len(search["objectives"]) == 1:
         reached = reached.rpartition(" = ")[2]
     lines.append(f"It has {best['rule']}: {reached}.")
-    binding = " and ".join(best["binding"])
+    binding = " and by ".join(best["binding"])
     lines.append(f"It is bound by {binding}." if binding else "No constraint binds it.")
     ends = dict.fromkeys(name for design in search["designs"] for name in design["binding"])
     if ends and not binding:
-        lines[-1] += f" The trade-off is limited by {' and '.join(ends)}."
+        lines[-1] += f" The trade-off is limited by {' and by '.join(ends)}."
     if failed := search["search"]["failed"]:
         lines.append(f"The model gave no value for {failed:,} designs; they counted as infeasible.")
     return lines + statements.verification(data)

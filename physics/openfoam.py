@@ -30,7 +30,8 @@ def run(program: str, case: Path, *arguments: str) -> None:
     require(program)
     # Debian's build finds its own settings only through WM_PROJECT_DIR.
     environment = {"WM_PROJECT_DIR": DEBIAN_PROJECT_DIR, **os.environ}
-    environment |= {"PWD": str(case), "FOAM_SIGFPE": "true"}
+    # It stops at a space or a quote in its folder's path, but takes any other name for it from PWD.
+    environment |= {"PWD": "/proc/self/cwd", "FOAM_SIGFPE": "true"}
     try:
         done = subprocess.run(
             [program, *arguments],

@@ -181,3 +181,24 @@ def test_a_slider_marks_just_the_stops_that_have_values(orifice):
     for name in ("velocity", "plate_thickness", "beta"):
         valid = orifice.evaluate(point.along(name), outside="mask").valid
         np.testing.assert_array_equal(point.inside(name), valid)
+
+
+@pytest.mark.parametrize("thickness", [0.001, 0.004])
+def test_explore_and_the_budget_state_the_same_error_of_the_surrogate(orifice, thickness):
+    point, names = Point(orifice, {"plate_thickness": thickness}), ["dp", "dp_cfd", "pressure_loss"]
+    study = {"model": orifice, "inputs": point.given | {"density": "998.2 ± 1 kg/m^3"}}
+    found = sf.run(study | {"monte_carlo": {"outputs": names, "samples": 20}})["budget"]
+    stated = {name: cells[1] for name, *cells in point.table()}
+    for name in names:
+        half = 1.96 * found[name]["parts"]["surrogate"]
+        assert point.estimate(name).half == pytest.approx(half, rel=1e-3)
+        assert (stated[name] == "not used here") == (thickness == 0.001 and name != "dp_cfd")
+
+
+def test_streamlit_knows_every_setting_that_keeps_the_app_private():
+    from streamlit import config
+
+    from sensorforge.app.web.server import SETTINGS
+
+    options = config.get_config_options()
+    assert [key for key in SETTINGS if key not in options or options[key].deprecated] == []

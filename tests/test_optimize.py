@@ -70,7 +70,7 @@ def test_one_objective_meets_its_constraint_exactly(orifice):
 def test_a_balanced_design_says_what_limits_its_front():
     table = {"minimize": "pressure_loss", "maximize": "dp", "constraints": "dp <= 50 kPa"}
     result = sf.run(sf.Study(model="orifice", inputs={"beta": design(0.4, 0.7)}, optimize=table))
-    assert "limited by the upper bound of beta and dp <= 50 kPa." in repr(result)
+    assert "limited by the upper bound of beta and by dp <= 50 kPa." in repr(result)
 
 
 def test_a_bound_that_binds_is_named():

@@ -49,6 +49,16 @@ def test_taps_read_a_known_wall_pressure_at_the_right_places(orifice):
 
 
 @pytest.mark.openfoam
+def test_a_case_runs_alike_in_a_folder_with_a_space(tmp_path):
+    found = []
+    for name in ("plain", "Jo's runs"):
+        case = Case(tmp_path / name, build_mesh(0.5, 0.02, 0.5), 1e4)
+        case.start()
+        found.append(case.iterate(3, "upwind", 0.9))
+    np.testing.assert_array_equal(*found)
+
+
+@pytest.mark.openfoam
 def test_openfoam_numbers_its_cells_as_we_do(tmp_path):
     import subprocess
 

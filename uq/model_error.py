@@ -5,7 +5,7 @@ to first order. How the errors of two outputs are correlated is not known, so th
 linearly, which is the worst case.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -80,11 +80,20 @@ def _surrogate_errors(base: Model, x: Columns, names: list[str]) -> Columns:
     errors = {
         n: (high - low).real / (2 * Z_95) for n, (low, high) in base.interval(x, names).items()
     }
-    for standard in base.comparisons(x).values():
-        for name, values in base.evaluate(x, [n for n in names if n in standard]).items():
-            pinned = np.isclose(values, standard[name], rtol=PINNED, atol=0)
-            errors[name] = np.where(pinned, 0, errors[name])
+    others = base.comparisons(x)
+    compared = [name for name in names if any(name in columns for columns in others.values())]
+    for name, values in base.evaluate(x, compared).items() if compared else ():
+        errors[name] = np.where(pinned(name, values, others), 0, errors[name])
     return errors
+
+
+def pinned(name: str, values: Array, comparisons: Mapping[str, Columns]) -> Array:
+    """Where an output's values are a standard's own, so that the network adds no error."""
+    found = np.zeros(values.shape, dtype=bool)
+    for columns in comparisons.values():
+        if name in columns:
+            found |= np.isclose(values, columns[name], rtol=PINNED, atol=0)
+    return found
 
 
 def _patterns(spec: Output, values: Array, sizes: Array) -> Iterator[list[Array]]:

@@ -16,6 +16,7 @@ from sensorforge.units import convert
 from sensorforge.uq.datasheet import expand, is_statement
 
 HEIGHT = 400
+SENSES = {"minimize": "less is better", "maximize": "more is better"}
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def front(run: Run, chosen: Design, pinned: dict[str, Design]) -> Figure:
     for overlay in data[1:]:
         overlay |= {"hoverinfo": "skip", "hovertemplate": ""}
     across, up = (
-        f"{t}, to {search['objectives'][n]}" for t, n in zip((across, up), names, strict=False)
+        f"{t}, {SENSES[search['objectives'][n]]}" for t, n in zip((across, up), names, strict=False)
     )
     return charts.figure(data, charts.axis(across), charts.axis(up), HEIGHT) | {"listen": True}
 

@@ -8,10 +8,11 @@ import numpy as np
 from sensorforge.app.formatting import Rounding, quantity, relative
 from sensorforge.app.web import scales
 from sensorforge.app.web.scales import Scale
-from sensorforge.arrays import Array, Columns
+from sensorforge.arrays import Array, Columns, take
 from sensorforge.contract import Model
 from sensorforge.errors import located
 from sensorforge.units import parse_quantity, unit_of
+from sensorforge.uq.model_error import pinned
 
 FINEST = 1e-6  # of a value: past this, its digits tell an engineer nothing
 SOLVER_COVERAGE = 2  # the factor k on a solver's standard uncertainty
@@ -98,22 +99,30 @@ class Point:
                 rows.append(row | self._slider(name, float(x[name][0])))
         return rows
 
+    def estimates(self, names: list[str], inputs: dict[str, Any]) -> dict[str, Estimate]:
+        """Outputs at these inputs. Each has its own envelope."""
+        result = self.model.evaluate(inputs, names, outside="mask")
+        valid, found = result.valid, {}
+        if len(names) > 1 and not valid.all():
+            return {name: self.estimates([name], inputs)[name] for name in names}
+        x = take(self.model.complete(inputs), valid) if valid.any() else None
+        bounds, others = self.model.interval(x, names) if x else {}, self.model.comparisons(inputs)
+        for name, values in result.items():
+            half = np.full(values.shape, np.nan)
+            if bounds:
+                half[valid] = np.real(bounds[name][1] - bounds[name][0]) / 2
+                half[pinned(name, values, others)] = 0
+            found[name] = Estimate(values, half, "" if bounds else result.reasons[0])
+        return found
+
     def estimate(self, name: str, inputs: dict[str, Any] | None = None) -> Estimate:
-        """An output here, or at other inputs."""
-        inputs = self.given if inputs is None else inputs
-        result = self.model.evaluate(inputs, [name], outside="mask")
-        values, valid = result[name], result.valid
-        half = np.full(values.shape, np.nan)
-        if valid.any():
-            x = {n: c if len(c) == 1 else c[valid] for n, c in self.model.complete(inputs).items()}
-            low, high = self.model.interval(x, [name])[name]
-            half[valid] = np.real(high - low) / 2
-        return Estimate(values, half, "" if valid.any() else result.reasons[0])
+        """One output here, or at other inputs."""
+        return self.estimates([name], self.given if inputs is None else inputs)[name]
 
     def table(self) -> list[list[str]]:
         """The scalar outputs with their error bars, and beside them any independent method's."""
         names = [name for name, spec in self.model.outputs.items() if not spec.shape]
-        found = {name: self.estimate(name) for name in names}
+        found = self.estimates(names, self.given) if names else {}
         valid = [name for name in names if not found[name].reason]
         real = self.model.solver_uncertainty(self.given, valid) if valid else {}
         others = {
@@ -129,12 +138,15 @@ class Point:
                 continue
             value, half = float(estimate.values[0]), float(estimate.half[0])
             shown = self.scale(name, value)
-            last = max(half * shown.factor, FINEST * abs(shown.shown(value))) if half else 0
+            solver = SOLVER_COVERAGE * float(real.get(name, [0])[0])
+            doubt = (half or solver / 10) * shown.factor
+            last = max(doubt, FINEST * abs(shown.shown(value))) if doubt else 0
             text = Rounding.of(shown.shown(value), last, None)
             text = replace(text, unit=shown.symbol)
-            cells = [name, text(shown.shown(value)), self._bar(name, value, half) or "exact"]
+            unused = "not used here" if pinned(name, estimate.values, others).all() else "exact"
+            cells = [name, text(shown.shown(value)), self._bar(name, value, half) or unused]
             if real:
-                known = self._bar(name, value, SOLVER_COVERAGE * real.get(name, [0])[0]) or "exact"
+                known = self._bar(name, value, solver) or "exact"
                 cells.append(known if name in real else "not known")
             for columns in others.values():
                 other = columns.get(name, [np.nan])[0]
@@ -168,7 +180,8 @@ class Point:
             return ""
         shown, unit = self.scale(name, value), self.model.outputs[name].unit
         share = "" if unit == "K" else relative(half, value, unit)
-        size = Rounding(shown.factor, shown.symbol, None).rough(half)
+        text = Rounding.of(0, half * shown.factor, None)
+        size = replace(text, unit=shown.symbol)(half * shown.factor)
         return f"± {size} ({share})" if share else f"± {size}"
 
     def _slider(self, name: str, value: float) -> dict[str, Any]:
@@ -183,7 +196,9 @@ class Point:
         if not len(stops):
             return row | {"hint": ""}
         spans = np.flatnonzero(np.diff(np.r_[0, self.inside(name), 0])).reshape(-1, 2) - [0, 1]
-        ranges = [" to ".join(dict.fromkeys(f"{end:,.7g}" for end in stops[s])) for s in spans[:2]]
+        ranges = [" to ".join(dict.fromkeys(f"{end:,.10g}" for end in stops[s])) for s in spans[:2]]
         hint = f"inside: {', '.join(ranges)} {shown.symbol}" if ranges else "no value is inside"
+        if len(spans) == 1 and not np.ptp(spans):  # it cannot move until another input does
+            hint = self.model.inputs[name].description or hint
         nearest = int(np.abs(stops - shown.shown(value)).argmin())
         return row | {"stop": nearest, "inside": spans.tolist(), "hint": hint}

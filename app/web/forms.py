@@ -42,9 +42,11 @@ def inputs_table(bench: Bench) -> None:
         name: st.column_config.TextColumn(help=HELP.get(name), max_chars=2000)
         for name in rows.COLUMNS
     }
-    columns[rows.VALUE]["width"] = 165
+    columns[rows.VALUE]["width"] = 150
     kinds = ["", *rows.KINDS, rows.UNIFORM]
-    columns[rows.KIND] = st.column_config.SelectboxColumn(options=kinds, help=HELP[rows.KIND])
+    columns[rows.KIND] = st.column_config.SelectboxColumn(
+        options=kinds, help=HELP[rows.KIND], width=128
+    )
     edited = st.data_editor(
         draft.shown,
         key=key,

@@ -2,14 +2,17 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
+from typing import TypeVar
 
 import streamlit as st
 
 from sensorforge.app.web.scratch import without_paths
 from sensorforge.errors import SensorforgeError
+
+Subject = TypeVar("Subject")
 
 
 def markup(html: str) -> None:
@@ -68,6 +71,11 @@ def guarded() -> Iterator[None]:
         yield
     except Exception as error:  # a visitor never sees a traceback
         problem(explain(error))
+
+
+def apart(draw: Callable[[Subject], None]) -> Callable[[Subject], None]:
+    """Have a part of a page redrawn alone when its own widgets change, which is quicker."""
+    return st.fragment(guarded()(draw))
 
 
 def _paragraphs(lines: Iterable[str], kind: str = "") -> str:

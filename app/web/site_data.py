@@ -41,7 +41,7 @@ def readings(desk: Desk, board: Board) -> None:
     """Rebuild fields from a table with a column for each sensor of the layout."""
     show.heading("Your readings")
     job = desk.kept("readings", jobs.Job[Rebuilt], board.edition)
-    show.note(f"A column for each of {', '.join(board.sensors)}. An empty cell is a dead sensor.")
+    show.note("A column for each sensor, named as in the example. An empty cell is a dead sensor.")
     for name, data in uploads.uploaded("Readings, one row for each instant", "readings").items():
         job.start(partial(_rebuilt, board, name, data))
     st.download_button("Example table", partial(_sample, board), "readings.csv", on_click="ignore")

@@ -8,6 +8,7 @@ import threading
 from functools import cache
 from importlib import import_module
 
+PAUSE_SECONDS = 1.5
 _first, _rest = threading.Lock(), threading.Lock()
 _REST = (
     "pandas",
@@ -33,7 +34,10 @@ def other_pages() -> None:
 
 @cache
 def other_pages_soon() -> None:
-    threading.Thread(target=other_pages, daemon=True).start()
+    """Once the browser has drawn the first page, for which it needs the same cores."""
+    timer = threading.Timer(PAUSE_SECONDS, other_pages)
+    timer.daemon = True
+    timer.start()
 
 
 def _import(*names: str) -> None:

@@ -25,6 +25,11 @@ MOST_FIELDS = 2  # that are drawn at first
 
 def page(desk: Desk) -> None:
     header(desk, "explore")
+    _explore(desk)
+
+
+@show.apart
+def _explore(desk: Desk) -> None:
     model = desk.model()
     point = desk.kept("point", lambda: Point(model))
     left, right = st.columns([3, 7], gap="medium")
@@ -165,7 +170,8 @@ def _sweep(desk: Desk, point: Point) -> tuple[str, str] | None:
         return swept, name
     shown, across = point.scale(name, float(np.nanmax(np.abs(found.values)))), point.scale(swept)
     y, half = shown.shown(found.values[part]), found.half[part] * shown.factor
-    data = [charts.band(x, y, half, "against the solver, 95 %"), charts.line(x, y, "surrogate")]
+    doubt = "against the solver, 95 %" if (half > 0).any() else ""
+    data = [charts.band(x, y, half, doubt), charts.line(x, y, "model")]
     for series, (method, values) in _comparisons(point, name, inputs, part):
         other = np.where(np.isfinite(y), shown.shown(values), np.nan)
         data.append(charts.line(x, other, method, *charts.SERIES[series % len(charts.SERIES)]))

@@ -33,8 +33,7 @@ def page(desk: Desk) -> None:
     if (placed := board.job.result) and placed is not board.shown:
         board.shown, board.model = placed, placed.result.model if board.source else board.model
         board.adopt(placed.result["placement"]["recommended"])
-    with st.container(), show.guarded():
-        _by_hand(board)
+    _by_hand(board)
     show.heading("Optimise")
     left, right = st.columns([9, 11], gap="medium")
     with left:
@@ -50,10 +49,6 @@ def page(desk: Desk) -> None:
         st.rerun()
     if placed:
         show.answer(placed.result.answer())
-        if board.failed or board.sensors != board.entries(
-            placed.result["placement"]["recommended"]
-        ):
-            show.note("The layout on the field above is no longer the one in this result.")
         with st.container(horizontal=True):
             runs.downloads("placement", partial(runs.saved, placed.result), placed.order)
             for number, design in enumerate(placed.result["placement"].get("designs", [])):
@@ -71,6 +66,7 @@ def _opened(name: str) -> Board:
     return Board.bundled(name, found[0] if found else {"model": name, "placement": {"sensors": 8}})
 
 
+@show.apart
 def _by_hand(board: Board) -> None:
     model, domain = board.model, board.model.subject.domain
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
@@ -124,11 +120,14 @@ def _by_hand(board: Board) -> None:
 def _verdict(board: Board, tool: str | None, misses: np.ndarray, std: np.ndarray) -> None:
     live, unit = len(board.sensors) - len(board.failed), board.model.subject.unit or ""
     barred = [n for n, entry in board.sensors.items() if not board.rules().sites.allowed[entry]]
+    best = board.shown.result["placement"]["recommended"] if board.shown else None
+    moved = best and (board.failed or board.sensors != board.entries(best))
     show.note(
         f"{live} live sensors: on this snapshot the mean error is {misses.mean():.3g} {unit}, and "
         f"the 95 % intervals hold {percent(float(np.mean(misses <= Z95 * std)))} of the cells. "
         + "The model has learnt from this snapshot, so expect more. " * bool(board.source)
         + f"In a forbidden region: {', '.join(barred)}. " * bool(barred)
+        + "This is no longer the layout in the result below. " * bool(moved)
         + HINTS[tool or MOVE]
     )
 
