@@ -138,6 +138,8 @@ def _leading(centred: Array, rank: int) -> Array:
     values, vectors = values[::-1][:rank].clip(0), vectors[:, ::-1][:, :rank].copy()
     if wide is not small:
         return np.asarray(vectors * np.sqrt(values))
+    if values[-1] > 1e-8 * values[0]:  # no mode is faint enough to need more digits
+        return np.asarray((vectors.T.astype(small.dtype) @ small).T, float, "C")
     return np.concatenate([small.T[rows] @ vectors for rows in _pieces(small.T)])
 
 
