@@ -1,5 +1,6 @@
 """The cases of a batch: many study files, or one study with a table that varies it."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -136,6 +137,8 @@ def _cell(table: Table, column: Column, row: int, mark: str, stated: bool, spec:
         number = Table([alone], [0], table.separator).numbers(alone, mark, stated, None).item()
     except InputError as error:
         raise InputError(str(error).removeprefix("line 0: ")) from None
+    if not math.isfinite(number):
+        raise InputError(f"'{column.heading}' holds '{cell}', which is not a finite number.")
     if not column.unit:
         return number
     with located(f"column '{column.heading}'"):

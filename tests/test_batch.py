@@ -88,6 +88,7 @@ def test_a_row_of_totals_is_named_and_not_run(batch, tmp_path, rows):
         ("tag,load\nA,1\na,2", "would share a folder"),
         ("tag,size\nA,1", "no column is named for an input"),
         ("tag,load [mm]\nA,1", "column 'load [mm]': wrong unit"),
+        ("tag,load [N]\nA,nan", "not a finite number"),
         ("tag,load,gain\nA,1,", "'gain' is empty"),
     ],
 )

@@ -32,6 +32,8 @@ class Sheet:
 def read_sheets(path: Path) -> list[Sheet]:
     """The sheets of a workbook, or the one table in a text file."""
     require_file(path, MAX_TABLE_BYTES)
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty.")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return _workbook(path)
     if path.suffix.lower() in (".xls", ".ods"):

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from sensorforge.app.reading.dataset import CELLS
 from sensorforge.app.tables import write_table
 from sensorforge.arrays import Array, Columns
 from sensorforge.errors import InputError
-from sensorforge.files import atomic
+from sensorforge.files import together
 from sensorforge.parallel import progress
 from sensorforge.physics.data import write_data
 from sensorforge.surrogates.learned.layout import Layout
@@ -116,8 +118,6 @@ def _places(layout: Layout) -> Columns:
 
 
 def _vtk(path: Path, results: Results) -> str:
-    import meshio
-
     layout = results.layout(0)
     timed = "time" in layout.axes and layout.grid_axes > 1
     steps = len(layout.axes["time"]) if timed else 1
@@ -125,30 +125,36 @@ def _vtk(path: Path, results: Results) -> str:
         raise InputError(
             f"{path} would take {total:,} files; the limit is {MAX_FILES:,}. Write .h5."
         )
-    paths = [path.with_stem(f"{path.stem}_{i:04d}") if total > 1 else path for i in range(total)]
-    for index, target in enumerate(progress(paths, "Writing")):
-        row, step = divmod(index, steps)
-        own = results.layout(row)
-        if timed:
-            own = replace(
-                own, shape=own.shape[1:], axes={n: a for n, a in own.axes.items() if n != "time"}
-            )
-        points, cells = _mesh(own)
-        data: Columns = {}
-        for name, values in results.fields.items():
-            frame = values[row, step] if timed else values[row]
-            flat = frame.reshape(-1, *frame.shape[own.grid_axes :])
-            data |= _real(name, np.pad(flat, ((0, 0), (0, 1))) if flat.shape[1:] == (2,) else flat)
-        if own.nodes is None:
-            mesh = meshio.Mesh(points, cells, point_data=data)
-        else:
-            ends = np.cumsum([len(corners) for _, corners in cells])[:-1]
-            mesh = meshio.Mesh(
-                points, cells, cell_data={n: np.split(a, ends) for n, a in data.items()}
-            )
-        with atomic(target) as temporary:
-            mesh.write(temporary, file_format={".vtu": "vtu", ".vtk": "vtk42"}[path.suffix.lower()])
-    return f"{paths[0]} to {paths[-1].name}" if total > 1 else str(path)
+    series = [f"{path.stem}_{index:04d}{path.suffix}" for index in range(MAX_FILES)]
+    names = series[:total] if total > 1 else [path.name]
+    # The rest of a longer, earlier series would open as part of this one.
+    stale = takewhile(lambda name: total > 1 and path.with_name(name).exists(), series[total:])
+    kind = {".vtu": "vtu", ".vtk": "vtk42"}[path.suffix.lower()]
+    with together(path.parent, names[-1], stale) as staged:
+        for index, name in enumerate(progress(names, "Writing")):
+            row, step = divmod(index, steps)
+            _frame(results, row, step if timed else None).write(staged / name, file_format=kind)
+    return f"{path.with_name(names[0])} to {names[-1]}" if total > 1 else str(path)
+
+
+def _frame(results: Results, row: int, step: int | None) -> Any:
+    """A meshio.Mesh with one row's fields, at one of their instants if they have several."""
+    import meshio
+
+    own = results.layout(row)
+    if step is not None:
+        axes = {name: line for name, line in own.axes.items() if name != "time"}
+        own = replace(own, shape=own.shape[1:], axes=axes)
+    points, cells = _mesh(own)
+    data: Columns = {}
+    for name, values in results.fields.items():
+        frame = values[row] if step is None else values[row, step]
+        flat = frame.reshape(-1, *frame.shape[own.grid_axes :])
+        data |= _real(name, np.pad(flat, ((0, 0), (0, 1))) if flat.shape[1:] == (2,) else flat)
+    if own.nodes is None:
+        return meshio.Mesh(points, cells, point_data=data)
+    ends = np.cumsum([len(corners) for _, corners in cells])[:-1]
+    return meshio.Mesh(points, cells, cell_data={n: np.split(a, ends) for n, a in data.items()})
 
 
 def _mesh(layout: Layout) -> tuple[Array, list[tuple[str, Array]]]:
