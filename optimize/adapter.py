@@ -7,7 +7,7 @@ from pymoo.core.problem import Problem
 
 from sensorforge.arrays import Array
 from sensorforge.optimize.problem import DesignProblem
-from sensorforge.optimize.search import violations
+from sensorforge.optimize.search import typical, violations
 
 WORST = 1e30  # stands for an objective that has no value: a NaN could win a comparison
 
@@ -19,9 +19,8 @@ class ModelProblem(Problem):  # type: ignore[misc]
         self.design, self.names, self.objectives = problem, names, dict(problem.objectives)
         low, high = np.array([problem.variables[n].decode(np.arange(2.0)) for n in names]).T
         # Violations are added up, so each is taken over its size across the space.
-        probes = problem.score(np.random.default_rng(0).random((32, len(names)))).gaps
-        sizes = np.sqrt(np.square(np.nan_to_num(probes)).mean(axis=0))
-        self.scale = np.where(sizes > 0, sizes, 1)
+        probes = problem.score(np.random.default_rng(0).random((32, len(names))))
+        self.scale = typical(probes.gaps)
         count = len(problem.constraints) + 1
         super().__init__(
             n_var=len(names), n_obj=len(self.objectives), n_ieq_constr=count, xl=low, xu=high

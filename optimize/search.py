@@ -85,7 +85,7 @@ def search(
     most = min(population * generations, MOST_LISTED)
     if len(levels) == size and math.prod(map(len, levels)) <= most:
         every = np.array(list(itertools.product(*levels)))
-        return Searched(every, _typical(score(every).gaps), tally, failure)
+        return Searched(every, typical(score(every).gaps), tally, failure)
 
     def judged(unit: Array, scores: Scores) -> Population:
         violation = violations(scores, scale).clip(0).sum(axis=1)
@@ -93,7 +93,7 @@ def search(
 
     rng = np.random.default_rng(seed)
     unit = sampling_lhs_unit(population, size, random_state=rng) if start is None else start
-    scale = _typical((scores := score(unit)).gaps)
+    scale = typical((scores := score(unit)).gaps)
     algorithm = (DifferentialEvolution if single else Nsga2)(judged(unit, scores), rng)
     for generation in progress(range(generations), "Searching"):
         if generation:
@@ -113,6 +113,7 @@ def _settled(population: Population, rounding: float) -> bool:
     return bool(level.all() or np.ptp(population.unit, axis=0).max() < SETTLED)
 
 
-def _typical(gaps: Array) -> Array:
+def typical(gaps: Array) -> Array:
+    """(c,) sizes of (n, c) gaps, by which to add them up whatever their units."""
     sizes = [np.abs(column[np.isfinite(column) & (column != 0)]) for column in gaps.T]
     return np.array([np.median(size) if size.size else 1.0 for size in sizes])

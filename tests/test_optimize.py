@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from pymoo.indicators.hv import HV
+from pymoo.problems import get_problem
 from scipy.optimize import brentq
 
 import sensorforge as sf
@@ -44,6 +45,19 @@ def test_constr():
     assert (9 * x1 + x2 >= 6).all() and (9 * x1 - x2 >= 1).all()
     assert found["recommended"]["inputs"]["x1"] == pytest.approx(7 / 18, abs=1e-4)
     assert set(found["recommended"]["binding"]) == {"9 * x1 + x2 >= 6", "9 * x1 - x2 >= 1"}
+
+
+@pytest.mark.parametrize("name", ["g6", "rastrigin", "rosenbrock"])
+def test_one_objective_finds_the_optima_of_pymoos_hard_problems(name):
+    problem = get_problem(name) if name == "g6" else get_problem(name, n_var=2)
+
+    def model(a, b):
+        f, g = problem.evaluate(np.c_[a, b], return_values_of=["F", "G"])
+        return {"f": f[:, 0], "g": g.max(axis=1, initial=-1)}
+
+    inputs = dict(zip("ab", map(design, problem.xl, problem.xu), strict=True))
+    best = search(model, inputs, minimize="f", constraints="g <= 0")["recommended"]["variables"]
+    assert list(best.values()) == pytest.approx(problem.pareto_set().ravel(), abs=1e-4)
 
 
 def test_by_default_the_recommendation_balances_the_objectives():

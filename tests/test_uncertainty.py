@@ -193,6 +193,17 @@ def test_dropout_is_reported_apart_from_the_inputs():
     assert dropout["mean"] == pytest.approx(inputs["mean"], abs=4 * dropout["std"] / 10)
 
 
+def test_a_measurements_dropout_spread_is_that_of_inverting_each_pass():
+    tables = {"measurement": {"quantity": "velocity", "reading": "dp"}}
+    tables |= {"monte_carlo": {"samples": 20}}
+    result = run("orifice", {"dp": normal(25_000, 50), "plate_thickness": 0.004}, **tables)
+    passes = result.plan.model.realizations(100, result["seed"])
+    solved = [one.evaluate(result.inputs.nominal, "velocity")["velocity"] for one in passes]
+    found = result["dropout"]["velocity"]
+    assert found["std"] == pytest.approx(np.std(solved, ddof=1), rel=0.02)
+    assert found["mean"] == pytest.approx(np.mean(solved), abs=found["std"] / 10)
+
+
 def test_the_seed_alone_decides_the_numbers():
     def figures(seed, inputs):
         np.random.seed(None)

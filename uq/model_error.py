@@ -53,7 +53,7 @@ def model_errors(model: Model, inputs: Inputs, outputs: list[str]) -> ModelError
     ):
         values = base.evaluate(inner, sources).columns
         formulas = partial(derived.from_sources, derived.resolve(x), outputs=names)
-        gains = _gains(inverted, x, names) if inverted else {}
+        gains = reading_gains(inverted, x, names) if inverted else {}
         for errors, totals in zip((surrogate, solver), found, strict=True):
             for source, sizes in errors.items():
                 for patterns in _patterns(base.outputs[source], values[source], sizes):
@@ -112,7 +112,7 @@ def _patterns(spec: Output, values: Array, sizes: Array) -> Iterator[list[Array]
         yield [turn * shape * sizes for shape in group for turn in turns]
 
 
-def _gains(model: InvertedModel, x: Columns, names: list[str]) -> Columns:
+def reading_gains(model: InvertedModel, x: Columns, names: list[str]) -> Columns:
     """How far each output moves for a unit change of the reading, through the quantity."""
     centre = x[model.quantity]
     step = FIRST_STEP * np.where(centre == 0, 1, centre)

@@ -17,6 +17,8 @@ from sensorforge.contract import Inputs, Model
 from sensorforge.parallel import progress
 from sensorforge.uq.distributions import build
 from sensorforge.uq.inputs import UncertainInputs
+from sensorforge.uq.inverse import InvertedModel, forward_of
+from sensorforge.uq.model_error import reading_gains
 from sensorforge.uq.sampling import (
     CACHED_ROWS,
     Sampling,
@@ -208,9 +210,16 @@ def dropout_spread(
 
     It shows where the network is unsure. It is not calibrated, and so is no error bar.
     """
-    passes = progress(model.realizations(DROPOUT_PASSES, seed), "Dropout")
-    results = [one.evaluate(nominal, outputs, outside="extrapolate") for one in passes]
-    values = {name: np.concatenate([result[name] for result in results]) for name in outputs}
+    forward, x = forward_of(model, nominal)
+    inverted = model if isinstance(model, InvertedModel) and model.reading in nominal else None
+    names = [*outputs, inverted.reading] if inverted else outputs
+    passes = progress(forward.realizations(DROPOUT_PASSES, seed), "Dropout")
+    results = [one.evaluate(x, names, outside="extrapolate") for one in passes]
+    values = {name: np.concatenate([result[name] for result in results]) for name in names}
+    if inverted:  # to first order, the quantity moves so as to cancel each pass's change of reading
+        reading, gains = inverted.reading, reading_gains(inverted, x, names)
+        change = model.outputs[reading].difference(values[reading], np.asarray(nominal[reading]))
+        values = {name: values[name] - gains[name] * change for name in outputs}
     return {
         name: Spread.of(y, circular=model.outputs[name].is_angle)
         for name, y in values.items()
