@@ -41,7 +41,9 @@ def save(result: "StudyResult", folder: Path) -> None:
 
 def discard(folder: Path) -> None:
     """Remove a study's files, and no others."""
-    for name in [*_files_of(folder), REPORT, RESULT]:
+    from sensorforge.app.placement.result import RECONSTRUCTOR, SENSORS  # slow to import
+
+    for name in [*_files_of(folder), SENSORS, RECONSTRUCTOR, REPORT, RESULT]:
         (folder / name).unlink(missing_ok=True)
 
 

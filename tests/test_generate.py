@@ -14,6 +14,7 @@ import pytest
 from killing import until
 
 import sensorforge as sf
+from sensorforge.physics.generate import generate, latin_hypercube
 from sensorforge.pool import Pool
 
 SOLVER = """
@@ -231,6 +232,16 @@ def test_a_whole_number_serves_as_a_count_and_a_switch(given):
     np.testing.assert_allclose(runs["y"], expected)
     found = sf.FunctionModel(series).evaluate({"a": runs["a"], "negate": 1} | given)
     np.testing.assert_allclose(found["y"], -expected)
+
+
+def test_a_long_job_forgets_no_run_that_it_still_needs(monkeypatch):
+    model, written = sf.reference("rtd", cache="kept", workers=1), []
+    x = model.sensor.place(latin_hypercube(model.sensor, 300, 0))
+    run = model.sensor.solve(model.sensor.features(model.complete(x))[0])
+    monkeypatch.setattr(type(model.sensor), "solve", lambda *_: run)
+    monkeypatch.setattr("sensorforge.hdf5.write", lambda path, *_: written.append(path))
+    assert generate(model, x).arrays["converged"].sum() == 300
+    assert len(written) == len(set(written)) >= 300  # one that was forgotten is solved again
 
 
 def test_the_manuals_examples(cli, tmp_path):

@@ -227,3 +227,7 @@ def test_place_takes_a_folder_and_reconstruct_writes_csv_and_vtk(cli, tmp_path):
     for out in ("f.csv", "f.vtu"):
         assert cli("reconstruct", "p", "r.csv", "--out", out)[0] == 0
         np.testing.assert_allclose(sf.read(tmp_path / out).arrays["T"], fields[5], atol=1e-2)
+    for count in (3, 2):  # a shorter series leaves none of a longer one
+        (tmp_path / "r.csv").write_text(",".join(sensors["name"]) + f"\n{readings}" * count)
+        assert cli("reconstruct", "p", "r.csv", "--out", "f.vtu")[0] == 0
+        assert len(list(tmp_path.glob("f_*.vtu"))) == count
