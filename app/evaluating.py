@@ -9,7 +9,8 @@ import numpy as np
 from sensorforge.app.reading.columns import dataset_of
 from sensorforge.app.reading.formats import read
 from sensorforge.app.reading.writing import HDF5, VTK, Results, entries, write_results
-from sensorforge.app.tables import Table, write_table
+from sensorforge.app.table_writing import write_table
+from sensorforge.app.tables import Table
 from sensorforge.app.tabulate import as_text, read_columns
 from sensorforge.app.training.fields import arranged
 from sensorforge.arrays import Array, Columns, row_count, take
@@ -43,20 +44,22 @@ def evaluate_table(
     if target.suffix.lower() in (".xlsx", ".xls", ".npz", ".mat", ".nc"):
         raise InputError(f"{target}: results are written as .csv, .h5, .vtu or .vtk.")
     table, mark, is_table = None, ".", target.suffix.lower() not in (*HDF5, *VTK)
+    places: Sequence[object]
     if isinstance(model, LearnedModel) and (model.encoding.fields or not source.is_file()):
         x, places, notes = _arrays(model, source, decimal)
         model = model.suiting(x)
     else:
         blank = None if outside == "raise" else np.nan
         table, x, mark = read_columns(source, model.inputs, decimal, keep, blank)
-        places, notes = [f"line {line}" for line in table.lines], list(table.notes)
+        places, notes = table.lines, list(table.notes)
     if outputs is None and (not is_table or all(s.is_field for s in model.outputs.values())):
         outputs = list(model.outputs) or None
     with located(str(source)):
         result = model.evaluate(x, outputs, outside="mask" if outside == "raise" else outside)
         invalid = np.flatnonzero(~result.valid)
         if invalid.size and outside == "raise":
-            first = "; ".join(f"{places[row]}: {result.reasons[row]}" for row in invalid[:3])
+            lead = "line " if table else ""
+            first = "; ".join(f"{lead}{places[row]}: {result.reasons[row]}" for row in invalid[:3])
             raise EnvelopeError(
                 f"{invalid.size:,} of {len(places):,} rows have no valid result. {first}. "
                 "Pass --outside mask to write the rest, or fewer --outputs."
@@ -118,7 +121,7 @@ def _layout(model: Model, x: Columns, field: str, row: int) -> Layout:
     spec = model.outputs[field]
     if grid := model.grid(take(x, np.array([row]))):
         axes = {name: centres[0] for name, centres in grid.coordinates.items()}
-        return Layout(spec.shape, axes, units=dict.fromkeys(axes, "m"))
+        return Layout(spec.shape, axes, units={name: grid.unit(name) for name in axes})
     sizes = zip("xyz", spec.shape[: spec.grid_axes], strict=False)
     return Layout(spec.shape, {name: np.arange(float(size)) for name, size in sizes})
 

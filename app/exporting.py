@@ -1,59 +1,137 @@
-"""`export`: a bundled surrogate's networks as ONNX files, kept only if they match `evaluate`."""
+"""`export`: a model as ONNX files, kept only if they match `evaluate`."""
 
 import json
-import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sensorforge.arrays import take
+from sensorforge.app.placement.sensor_table import read_sensors
+from sensorforge.app.placement.validation import storage_of
+from sensorforge.arrays import Array, Columns, take
 from sensorforge.contract import Model
 from sensorforge.errors import InputError, ModelError
-from sensorforge.files import atomic, require_writable
-from sensorforge.physics.generate import latin_hypercube
+from sensorforge.files import require_writable, together
+from sensorforge.surrogates.reconstruction.neural import NeuralReconstructor
 from sensorforge.surrogates.surrogate import Surrogate
 
-CHECKED_ROWS = 16
-TOLERANCE = 1e-4  # of an output's largest value; both sides run in float32
-RECORD = "export.json"
+if TYPE_CHECKING:
+    from sensorforge.surrogates.export import Graph
+
+CHECKED_ROWS = 64
+TOLERANCE = 1e-3  # of an output's largest value in a row; both sides run in float32
+SCALARS, FIELDS, RECORD = "scalars.onnx", "fields.onnx", "export.json"
 
 
-def export(model: Model, folder: Path) -> dict[str, float]:
-    """Write the files, and return each output's largest difference as a share of its size."""
-    if not isinstance(model, Surrogate):
-        raise InputError(f"{model.name} is not a sensor's H-FNO surrogate, so it has no ONNX form.")
+def export(model: Model, folder: Path, sensors: Path | None = None) -> dict[str, Any]:
+    """Write the files, and return what `export.json` records of them.
+
+    Args:
+        sensors: For a reconstructor, the table of where its sensors are.
+    """
+    if not isinstance(model, Surrogate | NeuralReconstructor):
+        raise InputError(
+            f"{model.name} is no sensor's H-FNO and no FLRNet, so it has no ONNX form."
+        )
     if not all(map(find_spec, ("onnx", "onnxruntime", "onnxscript"))):
         raise InputError("Exporting needs ONNX: pip install 'sensorforge[onnx]'.")
-    from sensorforge.surrogates.export import running_on, write_networks
-
-    require_writable(folder)
-    with tempfile.TemporaryDirectory() as scratch, ExitStack() as pending:
-        write_networks(model, Path(scratch))
-        differences = _differences(model, running_on(model, Path(scratch)))
-        if wrong := [name for name, size in differences.items() if not size <= TOLERANCE]:
-            raise ModelError(
-                f"The exported networks differ from evaluate by {differences[wrong[0]]:.1e} in "
-                f"{wrong[0]}; the limit is {TOLERANCE:g}. Nothing was written."
-            )
-        record: dict[str, Any] = {"card": model.card, "layout": model.stored.layout}
-        Path(scratch, RECORD).write_text(
-            json.dumps(record | {"differences": differences}, indent=2)
+    if isinstance(model, Surrogate) and not sensors:
+        fixed, x = Columns(), _designs(model)
+    elif isinstance(model, NeuralReconstructor) and sensors:
+        x = _readings(model, fixed := _layout(model, sensors))
+    else:
+        raise InputError(
+            "A reconstructor needs --sensors sensors.csv, and no other model takes it."
         )
-        for path in Path(scratch).iterdir():
-            pending.enter_context(atomic(folder / path.name)).write_bytes(path.read_bytes())
-    return differences
+    require_writable(folder)
+    record: dict[str, Any] = {"files": {}, "differences": {}, "card": model.card}
+    with together(folder, RECORD, [SCALARS]) as staged:
+        for name, graph in _graphs(model, fixed):
+            graph.write(staged / name, take(x, slice(1)))
+            record["files"][name] = _described(graph)
+            record["differences"] |= _differences(graph, staged / name, x)
+        for name, size in record["differences"].items():
+            if not size <= TOLERANCE:
+                raise ModelError(
+                    f"The export differs from evaluate by {size:.1e} in {name}; the limit is "
+                    f"{TOLERANCE:g}. Nothing was written."
+                )
+        (staged / RECORD).write_text(json.dumps(record, indent=2))
+    return record
 
 
-def _differences(model: Surrogate, twin: Model) -> dict[str, float]:
-    x = model.complete(model.sensor.place(latin_hypercube(model.sensor, 8 * CHECKED_ROWS, 0)))
-    x = take(x, np.flatnonzero(model.evaluate(x, outside="mask").valid)[:CHECKED_ROWS])
-    ours, theirs = (one.evaluate(x, model.outputs, outside="extrapolate") for one in (model, twin))
+def _graphs(
+    model: Surrogate | NeuralReconstructor, fixed: Columns
+) -> Iterator[tuple[str, "Graph"]]:
+    from sensorforge.surrogates.export import Graph  # imports torch
+
+    fields = [name for name, spec in model.outputs.items() if spec.is_field]
+    if isinstance(model, Surrogate):
+        yield SCALARS, Graph(model, [n for n in model.outputs if n not in fields], fixed)
+    yield FIELDS, Graph(model, fields, fixed)
+
+
+def _designs(model: Surrogate) -> Columns:
+    """Rows across the envelope. In half, some inputs lie anywhere in or past their range."""
+    rng = np.random.default_rng(0)
+    x = model.complete(
+        model.sensor.place(rng.random((CHECKED_ROWS, model.sensor.sampled_dimensions)))
+    )
+    for name, spec in model.inputs.items():
+        if spec.range:
+            (low, high), moved = spec.range, rng.random(CHECKED_ROWS) < 0.3
+            moved[: CHECKED_ROWS // 2] = False
+            x[name] = np.where(
+                moved, low + (high - low) * (1.05 * rng.random(CHECKED_ROWS)) ** 8, x[name]
+            )
+    return x
+
+
+def _layout(model: NeuralReconstructor, sensors: Path) -> Columns:
+    domain = model.subject.domain
+    entries = np.array([[entry for _, entry in read_sensors(sensors, domain, storage_of(model))]])
+    layout = {"positions": domain.points[entries], "components": entries % domain.components}
+    return {name: values for name, values in layout.items() if name in model.inputs}
+
+
+def _readings(model: NeuralReconstructor, layout: Columns) -> Columns:
+    """What the sensors would read of random fields; in the later half, some of them are dead."""
+    rng, prior = np.random.default_rng(0), model.prior
+    stencil = model.subject.domain.stencil(layout["positions"], layout.get("components", 0))
+    fields = prior.mean + rng.standard_normal((CHECKED_ROWS, prior.modes.shape[1])) @ prior.modes.T
+    readings = stencil.read(fields)[:, 0]
+    model.evaluate(layout | {"readings": readings[:1]}, ["live_sensors"])  # refuses a wrong layout
+    readings[rng.random(readings.shape) < np.linspace(-1, 1, CHECKED_ROWS)[:, None]] = np.nan
+    return model.complete(layout | {"readings": readings})
+
+
+def _differences(graph: "Graph", path: Path, x: Columns) -> dict[str, float]:
+    """Infinite where the two sides disagree on which rows or cells have a value."""
+    run, ours = graph.opened(path), graph.model.evaluate(x, graph.outputs, outside="mask")
+    rows = [run(take(x, slice(row, row + 1))) for row in range(CHECKED_ROWS)]
     found = {}
-    for name, spec in model.outputs.items():
-        known = np.isfinite(ours[name])
-        gaps = np.abs(spec.difference(theirs[name], ours[name]))[known]
-        found[name] = float(gaps.max() / (np.abs(ours[name][known]).max() or 1))
+    for name, values in ours.items():
+        spec, theirs = graph.model.outputs[name], np.concatenate([row[name] for row in rows])
+        theirs = theirs.view(np.complex64)[..., 0] if spec.is_complex else theirs
+        gaps, sizes = _largest(spec.difference(theirs, values)), _largest(values)
+        alike = np.array_equal(np.isnan(theirs), np.isnan(values))
+        found[name] = float(np.max(gaps / np.where(sizes, sizes, 1))) if alike else np.inf
     return found
+
+
+def _largest(values: Array) -> Array:
+    return np.asarray(np.nan_to_num(np.abs(values)).reshape(len(values), -1).max(axis=1))
+
+
+def _described(graph: "Graph") -> dict[str, Any]:
+    keys = ("unit", "range", "choices", "default", "description")
+    specs = graph.model.specs
+    sides = {"inputs": graph.inputs, "outputs": graph.outputs}
+    return {
+        side: {
+            n: {k: v for k in keys if (v := getattr(specs[n], k, None)) is not None} for n in names
+        }
+        for side, names in sides.items()
+    } | {"fixed": {name: values[0].tolist() for name, values in graph.fixed.items()}}

@@ -128,8 +128,7 @@ def sort_inputs(
     given: Mapping[str, Any], known: Mapping[str, Input], used: set[str], read_column: ReadColumn
 ) -> StudyInputs:
     """Read each entry. A name that is not `known` to the model must be `used` by a formula."""
-    inputs = StudyInputs()
-    for name, entry in given.items():
+    for name in given:  # before any unit, for which pint would have to load
         if name not in known and name not in used:
             error = unknown_name("input", name, known or sorted(used))
             raise InputError(f"{error} Another name is allowed only if a formula uses it.")
@@ -140,6 +139,9 @@ def sort_inputs(
                     f"did you mean '{meant}'? If not, give '{meant}' too, or it would stand at "
                     "its default unnoticed."
                 )
+    inputs = StudyInputs()
+    for name, entry in given.items():
+        with located(f"inputs.{name}"):
             inputs.add(name, entry, known.get(name, Input()), read_column)
     return inputs
 

@@ -1,10 +1,9 @@
-"""Read a delimited table as people save it, and write one that any spreadsheet opens safely."""
+"""Read a delimited table as people save it."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -13,9 +12,9 @@ import numpy as np
 
 from sensorforge.app.reading.containers import READERS, read_container
 from sensorforge.app.reading.dialects import HEADER_WITHIN, read_sheets
-from sensorforge.arrays import Array, blocks
+from sensorforge.app.table_writing import write_table as write_table
+from sensorforge.arrays import Array
 from sensorforge.errors import InputError
-from sensorforge.files import atomic
 from sensorforge.units import NUMBER, is_quantity, is_unit
 
 SEPARATORS = ("\t", ",", ";", "|")  # a lone column gets the first, so it may hold commas
@@ -30,7 +29,13 @@ _PLAIN_NUMBER = re.compile(rf"[-+]?{NUMBER}")
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPING = re.compile(r"(?<=\d)[ \xa0\u202f'’](?=\d{3}(?!\d))")
 
+_LINE = re.compile(r".*\n|.+")  # unlike a StringIO, this makes no copy of the text
+
 Wanted = Callable[[str], bool]
+
+
+class _LineError(Exception):
+    """A fault on one line of a table."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,7 @@ class Table:
         """
         if mark == "." and "_" not in "".join(column.cells):
             try:
-                return np.array(column.cells, dtype=float)
+                return np.fromiter(map(float, column.cells), float, len(column.cells))
             except ValueError:
                 pass  # read it cell by cell, to name the one at fault
         if column.unit:  # it may be written after each number too
@@ -139,36 +144,15 @@ def read_table(
         (score, separator, start), sheet = max(found, key=lambda pair: pair[0][0])
         if not score:
             return None
-        text = sheet.text
-        reader = csv.reader(
-            islice(io.StringIO(text), start, None), delimiter=separator, skipinitialspace=True
-        )
-        header, rows, lines = [cell.strip() for cell in next(reader)], [], []
-        line = start + reader.line_num
-        for row in reader:
-            first, line = line + 1, start + reader.line_num
-            # A cell may hold a line break, but one that holds whole rows began with a stray quote.
-            if line > first and "".join(row).count(separator) >= len(header) - 1:
-                raise InputError(f"{path}, line {first}: a quotation mark is not closed.")
-            if "".join(row).strip() and not (len(row) < len(header) and row[0].startswith("#")):
-                rows.append(row)
-                lines.append(first)
+        notes = list(sheet.notes)
+        header, cells, lines = _body(sheet.text, separator, start, notes)
     except csv.Error as error:
         raise InputError(f"{path} is not a delimited table: {error}") from None
-    notes = list(sheet.notes)
-    while len(rows) > 1 and _SUMMARY.fullmatch(label := next(filter(str.strip, rows[-1])).strip()):
-        notes.append(
-            f"Line {lines.pop()}, '{label}', sums up the others, and is not read as a row."
-        )
-        rows.pop()
-    named = max(i for i, cell in enumerate(header) if cell) + 1
-    for line, row in zip(lines, rows, strict=True):
-        if len(row) < named or (len(row) > named and "".join(row[named:]).strip()):
-            raise InputError(f"{path}, line {line}: {len(row)} cells under {named} headings.")
-    cells = [[row[i].strip() for row in rows] for i in range(named)]
+    except _LineError as error:
+        raise InputError(f"{path}, {error}") from None
     columns = [parse_column(heading, body) for heading, body in zip(header, cells, strict=False)]
     columns = [column for column in columns if column.heading or any(column.cells)]
-    if rows and _is_unit_row([c for c in columns if not is_wanted or is_wanted(c.name)]):
+    if lines and _is_unit_row([c for c in columns if not is_wanted or is_wanted(c.name)]):
         units = [_bare(column.cells[0]) for column in columns]
         columns = [
             parse_column(
@@ -187,25 +171,41 @@ def column_name(heading: str) -> str:
     return parse_column(heading, []).name
 
 
-def write_table(path: Path, headings: list[str], columns: Sequence[Array | Sequence[str]]) -> None:
-    """Write a CSV file in one step. Numbers keep every digit; NaN is an empty cell."""
-    with atomic(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(_cells(headings))
-        for rows in blocks(len(columns[0]), 50_000):
-            writer.writerows(zip(*(_cells(column[rows]) for column in columns), strict=True))
-
-
-def _cells(values: Array | Sequence[str]) -> Iterable[object]:
-    if isinstance(values, np.ndarray):
-        cells = values.astype(object)
-        cells[values != values] = ""
-        return list(cells)
-    # A spreadsheet would run text that starts like a formula.
-    risky = ("=", "+", "-", "@", "\t", "\r")
-    return [
-        f"'{c}" if c.startswith(risky) and not _PLAIN_NUMBER.fullmatch(c) else c for c in values
-    ]
+def _body(
+    text: str, separator: str, start: int, notes: list[str]
+) -> tuple[list[str], list[list[str]], list[int]]:
+    """The headings, the cells under each, and the line on which each row begins."""
+    source = islice(map(re.Match.group, _LINE.finditer(text)), start, None)
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
+    header = [cell.strip() for cell in next(reader)]
+    named = max(i for i, cell in enumerate(header) if cell) + 1
+    cells, lines, odd = list[str](), list[int](), dict[int, list[str]]()
+    line = start + reader.line_num
+    for row in reader:
+        first, line = line + 1, start + reader.line_num
+        if len(row) != named or line > first or not row[0] or row[0].isspace():
+            # A cell may hold a line break, but one that holds whole rows began with a stray quote.
+            if line > first and "".join(row).count(separator) >= len(header) - 1:
+                raise _LineError(f"line {first}: a quotation mark is not closed.")
+            if not "".join(row).strip() or (len(row) < len(header) and row[0].startswith("#")):
+                continue
+            if len(row) < named or "".join(row[named:]).strip():
+                odd[first] = row
+            row = (row + [""] * named)[:named]
+        elif named < len(header) and row[0].startswith("#"):
+            continue
+        cells += row
+        lines.append(first)
+    while len(lines) > 1:
+        label = next(filter(str.strip, odd.get(lines[-1], cells[-named:]))).strip()
+        if not _SUMMARY.fullmatch(label):
+            break
+        notes.append(f"Line {lines[-1]}, '{label}', sums up the others, and is not read as a row.")
+        odd.pop(lines.pop(), None)
+        del cells[-named:]
+    for line, row in odd.items():
+        raise _LineError(f"line {line}: {len(row)} cells under {named} headings.")
+    return header, [list(map(str.strip, cells[i::named])) for i in range(named)], lines
 
 
 def _from_arrays(path: Path, is_wanted: Wanted) -> Table:
@@ -232,7 +232,7 @@ def _find_header(
     text: str, is_wanted: Wanted | None, is_likely: Wanted
 ) -> tuple[tuple[int, ...], str, int]:
     best: tuple[tuple[int, ...], str, int] = ((), ",", 0)
-    lines = list(islice(io.StringIO(text), 2 * HEADER_WITHIN))
+    lines = [line[0] for line in islice(_LINE.finditer(text), 2 * HEADER_WITHIN)]
     for separator in SEPARATORS:
         rows = [
             next(csv.reader([ln], delimiter=separator, skipinitialspace=True), []) for ln in lines

@@ -19,7 +19,7 @@ import torch
 
 import sensorforge as sf
 from sensorforge.app.catalog import asset
-from sensorforge.app.tables import write_table
+from sensorforge.app.table_writing import write_table
 from sensorforge.arrays import Columns
 from sensorforge.surrogates.hfno import Architecture
 from sensorforge.surrogates.inference import new_field_net

@@ -20,7 +20,7 @@ from sensorforge.domain import Domain
 from sensorforge.physics.wake import cases
 from sensorforge.physics.wake.layouts import paper_layouts
 from sensorforge.surrogates.flrnet.examples import Examples
-from sensorforge.surrogates.flrnet.inference import new_network, weights_of
+from sensorforge.surrogates.flrnet.inference import new_network
 from sensorforge.surrogates.flrnet.perceptual import inception
 from sensorforge.surrogates.flrnet.settings import (
     Attention,
@@ -37,6 +37,7 @@ from sensorforge.surrogates.reconstruction.linear import LinearReconstructor, su
 from sensorforge.surrogates.reconstruction.neural import NeuralReconstructor
 from sensorforge.surrogates.reconstruction.prior import decompose
 from sensorforge.surrogates.reconstruction.validation import measure
+from sensorforge.surrogates.tensors import weights_of
 
 LAYOUTS = {name: DOMAIN.stencil(at).entries[:, 0] for name, at in paper_layouts().items()}
 SENSED = np.concatenate([*LAYOUTS.values()])

@@ -64,10 +64,7 @@ class Stimulus:
     @classmethod
     def of(cls, channels: Sequence[Array], carriers: Sequence[Array] = ()) -> "Stimulus":
         """From arrays that broadcast together. In memory, each channel stays in one piece."""
-        parts = [*channels, *carriers]
-        values = np.empty((len(parts), *np.broadcast_shapes(*map(np.shape, parts))), np.float32)
-        for target, part in zip(values, parts, strict=True):
-            target[:] = part
+        values = np.stack(np.broadcast_arrays(*channels, *carriers), dtype=np.float32)
         return cls(np.moveaxis(values, 0, -1), len(carriers) // 2)
 
 
@@ -229,4 +226,4 @@ def find_sensor(name: str) -> Sensor:
 
 def log_spread(unit: Array, low: Array | float, high: Array | float) -> Array:
     """Map 0 to 1 onto `low` to `high`, evenly in the logarithm."""
-    return np.asarray(low * (high / low) ** unit)
+    return low * (high / low) ** unit

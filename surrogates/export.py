@@ -1,124 +1,160 @@
-"""A bundled surrogate's networks as ONNX files, and the same surrogate running on those files.
-
-The networks work on dimensionless numbers; the sensor's exact physics stays around them.
-"""
+"""A model as an ONNX graph from one row of SI inputs to SI outputs: physics, networks, envelope."""
 
 import logging
+import os
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from sensorforge.arrays import Array, Columns
-from sensorforge.physics.sensor import Sensor
-from sensorforge.surrogates.inference import Networks, channel_slices
-from sensorforge.surrogates.networks import ScalarHead, modulated
-from sensorforge.surrogates.surrogate import NetworkSource, Surrogate
+from sensorforge.contract import Model
+from sensorforge.surrogates.inference import Networks
+from sensorforge.surrogates.reconstruction.neural import NeuralReconstructor
+from sensorforge.surrogates.reconstruction.subject import Sensors
+from sensorforge.surrogates.surrogate import Surrogate
+from sensorforge.surrogates.tracing import Choice, Traced, tensor_of
 
-SCALARS, FIELDS = "scalars.onnx", "fields.onnx"
-
-
-class _Graph(nn.Module):
-    """A network with its features' scaling, which is done in float64 before it."""
-
-    centre: Tensor
-    scale: Tensor
-
-    def __init__(self, network: Any, scaling: Columns | None) -> None:
-        super().__init__()
-        self.network, self.is_scaled = network, scaling is not None
-        for name, values in (scaling or {}).items():
-            self.register_buffer(name, torch.from_numpy(values).double())
-
-    def forward(self, stimulus: Tensor) -> Tensor:
-        x = ((stimulus - self.centre) / self.scale).float() if self.is_scaled else stimulus
-        if not isinstance(head := self.network, ScalarHead):
-            fields: Tensor = self.network(x)
-            return fields
-        # The head's own `forward` takes len(x), which would fix the number of rows.
-        flat = x.flatten(0, -2)
-        out = modulated(
-            head.read_out(head.hidden(flat[:, : head.features])), flat[:, head.features :]
-        )
-        return out.reshape(x.shape[0], -1)
-
-
-def write_networks(model: Surrogate, folder: Path) -> None:
-    """`scalars.onnx` takes any number of rows, and `fields.onnx` one row at a time."""
-    networks, sensor = Networks(model.stored, "cpu"), model.sensor
-    features = sensor.features(
-        sensor.place(np.linspace([0.3], [0.7], 3).repeat(sensor.sampled_dimensions, 1))
-    )
-    points, maps = _stimuli(sensor, features)
-    graphs = [
-        (SCALARS, _Graph(networks._head, networks.scaling), points, [{0: "rows"}]),
-        (
-            FIELDS,
-            _Graph(networks._field_net, networks.scaling if maps.ndim == 2 else None),
-            maps[:1],
-            None,
-        ),
-    ]
-    logger = logging.getLogger("torch.onnx")
-    level = logger.level
-    logger.setLevel(logging.ERROR)  # it lists the operators of libraries that are not installed
-    try:
-        for name, graph, example, sizes in graphs:
-            with warnings.catch_warnings(action="ignore"), torch.no_grad():
-                graph(given := torch.tensor(example))  # fills caches, which must not be traced
-                names = {"input_names": ["stimulus"], "output_names": [Path(name).stem]}
-                options: Any = names | {
-                    "dynamic_shapes": sizes,
-                    "external_data": False,
-                    "verbose": False,
-                }
-                torch.onnx.export(graph.eval(), (given,), folder / name, dynamo=True, **options)
-    finally:
-        logger.setLevel(level)
-
-
-def running_on(model: Surrogate, folder: Path) -> Surrogate:
-    """The same sensor, with ONNX Runtime in the place of torch."""
-    import onnxruntime
-
-    sessions = [onnxruntime.InferenceSession(folder / name) for name in (SCALARS, FIELDS)]
-    runtime: Any = _Runtime(model.stored.layout, *sessions)
-    twin = Surrogate(model.stored, "cpu")
-    twin._plain = NetworkSource(lambda: runtime, model.sensor)
-    return twin._with_source(twin._plain)
+VALID = "valid"
 
 
 @dataclass(frozen=True)
-class _Runtime:
-    """Stands in for Networks."""
+class Graph:
+    """What one file computes.
 
-    layout: dict[str, Any]
-    head: Any
-    field_net: Any
-    device = torch.device("cpu")
+    Attributes:
+        fixed: Inputs that are built in, each as one row.
+    """
 
-    def scalars(self, sensor: Sensor, features: Array, mask: None) -> Array:
-        stimulus = sensor.head_stimulus(features).values.astype(np.float64)
-        return np.asarray(self.head.run(None, {"stimulus": stimulus})[0])
+    model: Surrogate | NeuralReconstructor
+    outputs: list[str]
+    fixed: Columns
 
-    def fields(self, sensor: Sensor, features: Array, names: list[str], mask: None) -> Columns:
-        rows = [
-            self.field_net.run(None, {"stimulus": row[None]})[0]
-            for row in _stimuli(sensor, features)[1]
-        ]
-        values, channels = np.concatenate(rows), channel_slices(self.layout)
-        shapes = {name: (*values.shape[:-1], *self.layout["fields"][name]) for name in names}
-        return {name: values[..., channels[name]].reshape(shapes[name]).copy() for name in names}
+    @property
+    def inputs(self) -> list[str]:
+        return [name for name in self.model.inputs if name not in self.fixed]
+
+    @property
+    def has_fields(self) -> bool:
+        return any(self.model.outputs[name].is_field for name in self.outputs)
+
+    def feed(self, row: Columns) -> Columns:
+        """One row of complete inputs as the file takes them: a choice is its index."""
+        choices = {name: self.model.inputs[name].choices for name in self.inputs}
+        return {n: np.array([c.index(row[n][0])]) if c else row[n] for n, c in choices.items()}
+
+    def write(self, path: Path, row: Columns) -> None:
+        module, example = _Module(self), tuple(map(torch.tensor, self.feed(row).values()))
+        with _quietly(), torch.no_grad():
+            names = list(module(*example))  # also fills caches, which must not be traced
+            options: Any = {"dynamo": True, "external_data": False, "verbose": False}
+            options |= {"input_names": self.inputs, "output_names": names}
+            program: Any = torch.onnx.export(module, example, **options)
+        for node in program.model.graph.all_nodes():
+            node.metadata_props.clear()  # which hold stack traces, with this machine's paths
+        program.save(path)
+
+    def opened(self, path: Path) -> Callable[[Columns], Columns]:
+        """The written file on ONNX Runtime, as a function of one row of complete inputs."""
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it would report the model to its makers
+        import onnxruntime
+
+        session = onnxruntime.InferenceSession(path)
+        names = [output.name for output in session.get_outputs()]
+        return lambda row: dict(zip(names, session.run(None, self.feed(row)), strict=True))
 
 
-def _stimuli(sensor: Sensor, features: Array) -> tuple[Array, Array]:
-    """What the two graphs take."""
-    maps = sensor.field_stimulus(features)
-    points = sensor.head_stimulus(features).values.astype(np.float64)
-    return points, features.astype(np.float64) if maps is None else np.ascontiguousarray(
-        maps.values
-    )
+class _Module(nn.Module):
+    def __init__(self, graph: Graph) -> None:
+        super().__init__()
+        self.spec, self.model = graph, _traceable(graph.model)
+        self.eval()
+
+    def forward(self, *tensors: Tensor) -> dict[str, Tensor]:
+        graph, model, x = self.spec, self.model, dict[str, Any](self.spec.fixed)
+        kept = []
+        for name, tensor in zip(graph.inputs, tensors, strict=True):
+            choices = model.inputs[name].choices
+            x[name] = Choice(tensor, choices) if choices else Traced(tensor)
+            kept += [(tensor >= 0) & (tensor < len(choices))] if choices else []
+        with np.errstate(all="ignore"), _Elimination():
+            kept += [~tensor_of(limit.broken()) for limit in model._all_limits(x, graph.outputs)]
+            found = model._compute(x, graph.outputs)
+            faces = _faces(model, x) if graph.has_fields else {}
+        valid, out = reduce(torch.logical_and, kept), {}
+        for name in graph.outputs:
+            values, spec = tensor_of(found[name]), model.outputs[name]
+            values = torch.view_as_real(values) if spec.is_complex else values
+            out[name] = (values.float() if spec.is_field else values.double()).where(
+                valid, torch.nan
+            )
+        return out | {f"{axis}_faces": tensor_of(f) for axis, f in faces.items()} | {VALID: valid}
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter remarks on its own internals, and on libraries that are not installed."""
+    level = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(level)
+
+
+def _faces(model: Model, x: Columns) -> Columns:
+    grid = model.sensor.grid(x) if isinstance(model, Surrogate) else model.grid()
+    return grid.faces if grid else {}
+
+
+def _traceable(model: Surrogate | NeuralReconstructor) -> Model:
+    """A copy whose networks take and give Traced values."""
+    if isinstance(model, Surrogate):
+        surrogate = Surrogate(model.stored, "cpu")
+        surrogate.source.stored.networks = _Networks(model.stored, "cpu")
+        return surrogate
+    twin: Any = copy(model)
+    network = model._network()
+
+    def estimate(sensors: Sensors, with_error: bool) -> tuple[Any, Any]:
+        stencil, size = sensors.stencil, network.size
+        given = stencil.weights, sensors.readings / size, sensors.noise / size
+        found = network(tensor_of(stencil.entries), *(tensor_of(v).float() for v in given), True)
+        field, error = (Traced(values * size) for values in found)
+        return np.where(np.any(sensors.live, axis=1)[:, None], field, 0), error
+
+    twin.estimate = estimate
+    return twin  # type: ignore[no-any-return]
+
+
+class _Networks(Networks):
+    """One row's scalars are traced through the head's NumPy form, so only the fields are here."""
+
+    def fields(self, stimulus: Array, names: list[str], *options: Any) -> dict[str, Any]:
+        layout, values = self.stored.layout, self.field_net(tensor_of(stimulus))
+        shapes = {name: (*values.shape[:-1], *layout["fields"][name]) for name in names}
+        return {n: Traced(values[..., self._channels[n]].reshape(shapes[n])) for n in names}
+
+
+class _Elimination(TorchFunctionMode):
+    """ONNX has no linear solve. Ours are positive definite, so Gauss-Jordan needs no pivots."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is not torch.linalg.solve_ex:
+            return func(*args, **kwargs or {})
+        rows = torch.cat([args[0], args[1][..., None]], -1).double()
+        for unit in torch.eye(rows.shape[1], dtype=torch.float64)[..., None]:
+            pivot = unit.T @ rows
+            rows = rows[..., 1:] - (rows[..., :1] - unit) * (pivot[..., 1:] / pivot[..., :1])
+        return SimpleNamespace(result=rows[..., 0].float())

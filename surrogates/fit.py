@@ -13,16 +13,17 @@ from sensorforge.arrays import Array, Columns
 from sensorforge.errors import InputError
 from sensorforge.physics.reference import Solver
 from sensorforge.physics.sensor import Sensor
+from sensorforge.surrogates.head import scaled
 from sensorforge.surrogates.hfno import Architecture
 from sensorforge.surrogates.inference import (
     channel_slices,
     choose_device,
     new_field_net,
     new_head,
-    scaled,
 )
 from sensorforge.surrogates.modelfile import ModelFile
 from sensorforge.surrogates.regression import Regression, regress
+from sensorforge.surrogates.tensors import weights_of
 from sensorforge.surrogates.training import Pairs, Schedule, relative_l2, train
 
 
@@ -81,7 +82,7 @@ def fit(
     stimuli = [sensor.head_stimulus(part.features).values for part in parts]
     scaling = _scaling(stimuli[0], layout["features"])
     numbers = [
-        (scaled(x, scaling), torch.from_numpy(part.scalars))
+        (torch.from_numpy(scaled(x, scaling)), torch.from_numpy(part.scalars))
         for x, part in zip(stimuli, parts, strict=True)
     ]
     fields = []
@@ -110,7 +111,7 @@ def fit(
         gains[1] = _dropout_gain(network.cpu(), (x, y), size, settings.architecture)
     arrays = {f"features.{name}": values for name, values in scaling.items()}
     for prefix, module in (("head", head), ("field", network)):
-        arrays |= {f"{prefix}.{n}": w.cpu().numpy() for n, w in module.state_dict().items()}
+        arrays |= {f"{prefix}.{n}": w for n, w in weights_of(module).items()}
     provenance = {
         "training_runs": len(training.features),
         "validation_runs": len(validation.features),

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Generic, TypeVar
 
 import torch
@@ -54,6 +54,8 @@ def in_pieces(job: Callable[[slice], object], count: int, size: int) -> None:
                 ) from None
 
 
-def full_precision() -> AbstractContextManager[None]:
+def full_precision(device: torch.device) -> AbstractContextManager[None]:
     """A context without TF32 convolutions, which differ from the CPU's in the third digit."""
+    if device.type != "cuda":
+        return nullcontext()
     return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)

@@ -15,9 +15,10 @@ import torch
 from torch import Tensor, nn
 
 from sensorforge.errors import InputError
-from sensorforge.surrogates.spectral import SpectralConv
+from sensorforge.surrogates.spectral import Cells, SpectralConv, chosen
 
 _CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
+_STENCILS = (torch.conv1d, torch.conv2d, torch.conv3d)
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,23 @@ class HybridLayer(nn.Module):
         self.pointwise = nn.Parameter(torch.randn(width, width) / width**0.5)
         self.local = nn.Parameter(torch.randn(width, width) / width**0.5)
 
-    def forward(self, v: Tensor, mixing: Tensor | None = None) -> Tensor:
-        width, flat = v.shape[-1], v.reshape(-1, v.shape[-1])
-        total: Tensor = (
-            self.depthwise(v.movedim(-1, 1)).movedim(1, -1).reshape(-1, width) @ self.local
-        )
-        total = total.addmm_(flat.to(total.dtype), self.pointwise.to(total.dtype)).view(v.shape)
-        self.spectral.add_to(total, v, self.spectral.mixing() if mixing is None else mixing)
+    def forward(self, v: Tensor, mixing: Tensor | None = None, cells: Cells = None) -> Tensor:
+        width, own = v.shape[-1], chosen(v, cells)
+        total = self._stencil(v, cells).movedim(1, -1).reshape(-1, width) @ self.local
+        total.addmm_(own.reshape(-1, width).to(total.dtype), self.pointwise.to(total.dtype))
+        total = total.view(own.shape)
+        self.spectral.add_to(total, v, self.spectral.mixing() if mixing is None else mixing, cells)
         return total
+
+    def _stencil(self, v: Tensor, cells: Cells) -> Tensor:
+        """The depthwise convolution, channels first. Chosen cells take only their neighbours."""
+        weight, bias, width = self.depthwise.weight, self.depthwise.bias, v.shape[-1]
+        for axis, index in enumerate(cells or [], start=1):
+            near = (index[:, None] + torch.arange(-1, 2, device=v.device)).ravel()
+            inside = near.clamp(0, v.shape[axis] - 1)
+            v = v.index_select(axis, inside).index_fill_(axis, (near != inside).nonzero()[:, 0], 0)
+        stride, padding = (3, 0) if cells else (1, 1)
+        return _STENCILS[v.ndim - 3](v.movedim(-1, 1), weight, bias, stride, padding, 1, width)
 
 
 class HFNO(nn.Module):
@@ -81,12 +91,14 @@ class HFNO(nn.Module):
         self.hidden = nn.Parameter(torch.randn(width, architecture.projection) / width**0.5)
         self.project = nn.Linear(architecture.projection, outputs)
 
-    def forward(self, fields: Tensor, mask: Tensor | None = None, refinement: int = 1) -> Tensor:
+    def forward(
+        self, fields: Tensor, mask: Tensor | None = None, refinement: int = 1, cells: Cells = None
+    ) -> Tensor:
         """`refinement` is how many times finer the grid is than the one trained on."""
         if refinement > 1:
-            return self._interleaved(fields, mask, refinement)
+            return chosen(self._interleaved(fields, mask, refinement), cells)
         self.architecture.check(tuple(fields.shape[1:-1]))
-        return self.finish(self.start(fields), self.mixings(), mask)
+        return self.finish(self.start(fields), self.mixings(), mask, cells)
 
     def start(self, fields: Tensor) -> Tensor:
         """The part that is affine in the input: the lift, and the first layer's branches."""
@@ -98,15 +110,19 @@ class HFNO(nn.Module):
         spectral = [module for module in self.modules() if isinstance(module, SpectralConv)]
         return [module.mixing() for module in spectral[1:]]
 
-    def finish(self, total: Tensor, mixings: list[Tensor], mask: Tensor | None = None) -> Tensor:
+    def finish(
+        self, total: Tensor, mixings: list[Tensor], mask: Tensor | None = None, cells: Cells = None
+    ) -> Tensor:
         """The rest, from the result of `start`, which it may overwrite.
 
         Args:
-            mask: (projection,) frozen dropout gains. In training, a fresh one is drawn per row.
+            mask: (projection,) frozen dropout gains, or (passes, 1, projection) for as many
+                results from a single row. In training, a fresh one is drawn per row.
+            cells: The last layer and the projection are computed only here.
         """
-        v = gelu(total)
+        v = gelu(total if mixings else chosen(total, cells))
         for index, mixing in enumerate(mixings, start=1):
-            v = gelu(self.layers[index](v, mixing))
+            v = gelu(self.layers[index](v, mixing, cells if index == len(mixings) else None))
         count, *grid, width = v.shape
         v = gelu(v.view(count, -1, width) @ self.hidden)
         if mask is None and self.training:
@@ -114,7 +130,8 @@ class HFNO(nn.Module):
                 v.new_ones(count, 1, v.shape[2]), self.architecture.dropout
             )
         weight = self.project.weight if mask is None else self.project.weight * mask
-        weight = weight.expand(count, -1, -1)
+        count = len(weight) if weight.ndim == 3 and count == 1 else count
+        weight, v = weight.expand(count, -1, -1), v.expand(count, -1, -1)
         # With the few outputs as rows the product takes a third of the time, but its gradient
         # then needs a slow transpose.
         out = (v @ weight.mT).mT if v.requires_grad else torch.bmm(weight, v.mT)
@@ -124,7 +141,8 @@ class HFNO(nn.Module):
         grid = fields.shape[1:-1]
         if any(size % refinement for size in grid):
             raise InputError(f"The grid {tuple(grid)} is not {refinement} times a coarser one.")
-        out = fields.new_empty(*fields.shape[:-1], self.project.out_features)
+        count = len(mask) if mask is not None and mask.ndim == 3 and len(mask) > 1 else len(fields)
+        out = fields.new_empty(count, *grid, self.project.out_features)
         for offsets in itertools.product(range(refinement), repeat=len(grid)):
             cells = coarse_cells(offsets, refinement)
             out[cells] = self(fields[cells].contiguous(), mask)

@@ -3,25 +3,23 @@
 import math
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from sensorforge.arrays import Array, Columns
 from sensorforge.errors import InputError
-from sensorforge.physics.sensor import Sensor
+from sensorforge.surrogates import head
 from sensorforge.surrogates.gpu import Graphed, full_precision, in_pieces
-from sensorforge.surrogates.hfno import Architecture
+from sensorforge.surrogates.hfno import Architecture, gelu
 from sensorforge.surrogates.modelfile import ModelFile
 from sensorforge.surrogates.networks import FieldNet, OperatorNet, ScalarHead
 
 # Values in one layer's activations, per thread. Larger pieces fall out of the cache.
 CPU_PIECE = 2**19
 GPU_PIECE = 2**26
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 def choose_device(name: str) -> torch.device:
@@ -54,12 +52,6 @@ def channel_slices(layout: dict[str, Any]) -> dict[str, slice]:
     return slices
 
 
-def scaled(features: Array, scaling: Columns) -> Tensor:
-    """Centre and scale in the features' own precision, and only then round to float32."""
-    centre, scale = (scaling[name].astype(features.dtype) for name in ("centre", "scale"))
-    return torch.from_numpy(((features - centre) / scale).astype(np.float32, copy=False))
-
-
 def _copy(target: Array, values: Tensor) -> None:
     if values.is_cuda:
         torch.from_numpy(target).copy_(values)
@@ -69,78 +61,92 @@ def _copy(target: Array, values: Tensor) -> None:
 
 
 class Networks:
-    """Both networks of a model file. Each is built when first used."""
+    """Both networks of a model file, in torch. Each is built when first used.
+
+    `masks` are (passes, units) frozen dropout gains, and the results come pass by pass.
+    """
 
     def __init__(self, stored: ModelFile, device: str) -> None:
         self.stored, self.device = stored, choose_device(device)
-        self.scaling, self._channels = stored.part("features"), channel_slices(stored.layout)
+        self._channels = channel_slices(stored.layout)
 
     @torch.inference_mode()
-    def scalars(self, sensor: Sensor, features: Array, mask: Array | None) -> Array:
-        x = scaled(sensor.head_stimulus(features).values, self.scaling)
-        head, gains = self._head, self._on_device(mask)
+    def scalars(self, stimulus: Array, masks: Array | None) -> Array:
+        x, gains = torch.from_numpy(stimulus), self._on_device(masks)
+        passes, pieces = 1 if masks is None else len(masks), list[Tensor]()
+
+        def run(rows: slice) -> None:
+            given = x[rows].to(self.device)
+            units = head.hidden(self._head, given, gelu)
+            values = head.read_out(torch, self._head, given, units, gains)
+            pieces.append(values.T.unflatten(1, (passes, -1)).cpu())
+
         size = max(self.stored.layout["head"]) * math.prod(x.shape[1:-1])
-        pieces: list[Tensor] = []
-        in_pieces(
-            lambda rows: pieces.append(head(x[rows].to(self.device), gains).T.cpu()),
-            len(x),
-            self._rows_per_piece(size),
-        )
-        return torch.cat(pieces, dim=1).numpy().T
+        in_pieces(run, len(x), self._rows_per_piece(size))
+        return (torch.cat(pieces, dim=2) if len(pieces) > 1 else pieces[0]).flatten(1).numpy().T
 
     @torch.inference_mode()
     def fields(
-        self, sensor: Sensor, features: Array, names: list[str], mask: Array | None
+        self,
+        stimulus: Array,
+        names: list[str],
+        masks: Array | None,
+        cells: list[Array] | None,
+        refinement: int,
     ) -> Columns:
-        layout, gains, maps = (
-            self.stored.layout,
-            self._on_device(mask),
-            sensor.field_stimulus(features),
-        )
-        x = scaled(features, self.scaling) if maps is None else torch.from_numpy(maps.values)
-        grid = [size * sensor.refinement for size in layout["grid"]]
-        out = {n: np.empty((len(x), *grid, *layout["fields"][n]), "f4") for n in names}
-        size = math.prod(layout["grid"]) * layout["architecture"]["width"]
+        """Several passes take a single row. With `cells`, the fields are 0 at all others."""
+        layout, x = self.stored.layout, torch.from_numpy(stimulus)
+        gains = None if masks is None else torch.from_numpy(masks[:, None]).to(self.device)
+        passes, grid = 1 if masks is None else len(masks), [n * refinement for n in layout["grid"]]
+        blank, cells = np.zeros if cells else np.empty, cells and cells[: len(grid)]
+        out = {n: blank((passes * len(x), *grid, *layout["fields"][n]), "f4") for n in names}
+        wanted = [torch.from_numpy(index).to(self.device) for index in cells] if cells else None
         # One row is all launches and no work, so a GPU replays it from a recording.
-        replay = (
-            self.device.type == "cuda" and len(x) == 1 and mask is None and sensor.refinement == 1
-        )
+        plain = masks is None and cells is None and refinement == 1
+        replay = self.device.type == "cuda" and len(x) == 1 and plain
 
         def fill(rows: slice) -> None:
             given = x[rows].to(self.device)
-            values = self._replayed(given) if replay else self._field_net(given, mask=gains)
+            if replay:
+                values = self._replayed(given)
+            else:
+                values = self.field_net(given, mask=gains, cells=wanted)
             for name, target in out.items():
-                piece = target[rows].reshape(*values.shape[:-1], -1)
-                _copy(piece, values[..., self._channels[name]])
+                piece = target[rows if passes == 1 else slice(None)].reshape(len(values), *grid, -1)
+                if cells:
+                    where: Any = (slice(None), *np.ix_(*cells))
+                    piece[where] = values[..., self._channels[name]].cpu().numpy()
+                else:
+                    _copy(piece, values[..., self._channels[name]])
 
-        with full_precision():
+        size = math.prod(layout["grid"]) * layout["architecture"]["width"]
+        with full_precision(self.device):
             in_pieces(fill, len(x), self._rows_per_piece(size))
         return out
 
     @cached_property
-    def _head(self) -> ScalarHead:
-        return self._restored(new_head, "head")
-
-    @cached_property
-    def _field_net(self) -> Callable[..., Tensor]:
-        network = self._restored(new_field_net, "field")
+    def field_net(self) -> Callable[..., Tensor]:
+        try:
+            with torch.random.fork_rng([]):  # leave the user's random stream as it was
+                network = new_field_net(self.stored.layout)
+            network.load_state_dict(self._weights("field"))
+        except (KeyError, RuntimeError, TypeError) as error:
+            raise InputError(f"The model file's weights do not fit its layout: {error}") from None
+        network.to(self.device).eval().requires_grad_(False)
         if isinstance(network, FieldNet):
             return partial(network, folded=network.fold(blank=True))
         return network
 
     @cached_property
-    def _replayed(self) -> Graphed[Tensor]:
-        return Graphed(self._field_net)
+    def _head(self) -> dict[str, Tensor]:
+        return self._weights("head")
 
-    def _restored(self, build: Callable[[dict[str, Any]], Network], prefix: str) -> Network:
-        weights = {name: torch.from_numpy(a) for name, a in self.stored.part(prefix).items()}
-        try:
-            with torch.random.fork_rng([]):  # leave the user's random stream as it was
-                network = build(self.stored.layout)
-            network.load_state_dict(weights)
-        except (KeyError, RuntimeError, TypeError) as error:
-            raise InputError(f"The model file's weights do not fit its layout: {error}") from None
-        return network.to(self.device).eval().requires_grad_(False)
+    @cached_property
+    def _replayed(self) -> Graphed[Tensor]:
+        return Graphed(self.field_net)
+
+    def _weights(self, prefix: str) -> dict[str, Tensor]:
+        return {n: torch.from_numpy(a).to(self.device) for n, a in self.stored.part(prefix).items()}
 
     def _rows_per_piece(self, values_per_row: int) -> int:
         on_gpu = self.device.type == "cuda"
@@ -148,5 +154,5 @@ class Networks:
             (GPU_PIECE if on_gpu else CPU_PIECE * torch.get_num_threads()) // values_per_row, 1
         )
 
-    def _on_device(self, mask: Array | None) -> Tensor | None:
-        return None if mask is None else torch.from_numpy(mask).to(self.device)
+    def _on_device(self, masks: Array | None) -> Tensor | None:
+        return None if masks is None else torch.from_numpy(masks).to(self.device)

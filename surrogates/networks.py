@@ -1,13 +1,14 @@
 """A surrogate's networks: one of two H-FNOs for its fields, and a head for its scalars."""
 
 from dataclasses import dataclass
-from functools import reduce
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
+from sensorforge.surrogates import head
 from sensorforge.surrogates.hfno import HFNO, Architecture, gelu
+from sensorforge.surrogates.spectral import Cells, chosen
 
 
 @dataclass(frozen=True)
@@ -69,14 +70,18 @@ class FieldNet(nn.Module):
         return Folded(basis, trend.movedim(-1, 1).flatten(1), self.operator.mixings())
 
     def forward(
-        self, features: Tensor, folded: Folded | None = None, mask: Tensor | None = None
+        self,
+        features: Tensor,
+        folded: Folded | None = None,
+        mask: Tensor | None = None,
+        cells: Cells = None,
     ) -> Tensor:
         """The result is laid out channel by channel in memory."""
         folded, terms, count = folded or self.fold(), _with_one(features), len(features)
         first = (terms @ folded.first).view(count, *self.grid, -1)
-        departure = self.operator.finish(first, folded.mixings, mask)
+        departure = self.operator.finish(first, folded.mixings, mask, cells)
         trend = (terms @ folded.trend).view(count, -1, *self.grid).movedim(1, -1)
-        return trend.addcmul_(departure, self.spread)
+        return torch.addcmul(chosen(trend, cells), departure, self.spread)
 
 
 def _with_one(features: Tensor) -> Tensor:
@@ -119,21 +124,12 @@ class OperatorNet(nn.Module):
         spread = _rms(fields.nan_to_num())
         self.spread.copy_(spread.clamp_min(0.05 * spread.max()))
 
-    def forward(self, stimulus: Tensor, mask: Tensor | None = None) -> Tensor:
-        seen = (stimulus[..., : self.inputs] - self.centre) / self.scale
-        amplitudes = self.operator(seen.contiguous(), mask, stimulus.shape[1] // self.grid[0])
-        return modulated(amplitudes, stimulus[..., self.inputs :]) * self.spread
-
-
-def modulated(amplitudes: Tensor, carriers: Tensor) -> Tensor:
-    """The sum of amplitude times carrier, in (real, imaginary) pairs; without carriers, as is."""
-    if not carriers.shape[-1]:
-        return amplitudes
-    parts, waves = amplitudes.chunk(carriers.shape[-1], -1), torch.split(carriers, 1, -1)
-    terms = list(zip(parts[::2], parts[1::2], waves[::2], waves[1::2], strict=True))
-    real = reduce(torch.add, (torch.addcmul(a * c, b, d, value=-1) for a, b, c, d in terms))
-    imaginary = reduce(torch.add, (torch.addcmul(a * d, b, c) for a, b, c, d in terms))
-    return torch.stack([real, imaginary], -1).flatten(-2)
+    def forward(self, stimulus: Tensor, mask: Tensor | None = None, cells: Cells = None) -> Tensor:
+        seen = ((stimulus[..., : self.inputs] - self.centre) / self.scale).contiguous()
+        amplitudes = self.operator(seen, mask, stimulus.shape[1] // self.grid[0], cells)
+        carriers = chosen(stimulus[..., self.inputs :], cells)
+        fields: Tensor = head.modulated(torch, amplitudes, carriers) * self.spread
+        return fields
 
 
 class ScalarHead(nn.Module):
@@ -155,7 +151,7 @@ class ScalarHead(nn.Module):
         carriers: int = 0,
     ) -> None:
         super().__init__()
-        self.features, self.dropout, self.carriers = features, dropout, carriers
+        self.dropout, self.carriers = dropout, carriers
         outputs *= max(carriers, 1)
         self.stack = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise((features, *hidden)))
         self.last = nn.Linear(hidden[-1], outputs)
@@ -170,22 +166,13 @@ class ScalarHead(nn.Module):
 
     def forward(self, stimulus: Tensor, mask: Tensor | None = None) -> Tensor:
         """`mask` holds frozen dropout gains, one for each unit of the last hidden layer."""
-        flat = stimulus.flatten(0, -2)
-        hidden = self.hidden(flat[:, : self.features])
-        if self.training:
-            hidden = nn.functional.dropout(hidden, self.dropout)
-        out = modulated(self.read_out(hidden, mask), flat[:, self.features :])
-        return out.reshape(len(stimulus), -1)
+        hidden = nn.functional.dropout(self.hidden(stimulus), self.dropout, self.training)
+        return self.read_out(stimulus, hidden if mask is None else hidden * mask[:, None])
 
-    def hidden(self, features: Tensor) -> Tensor:
-        """(units, n): with the rows along the last axis, each output comes back contiguous."""
-        h = features.T
-        for layer in self.stack:
-            assert isinstance(layer, nn.Linear)
-            h = gelu(torch.addmm(layer.bias[:, None], layer.weight, h))
-        return h
+    def hidden(self, stimulus: Tensor) -> Tensor:
+        units: Tensor = head.hidden(self.state_dict(keep_vars=True), stimulus, gelu)
+        return units
 
-    def read_out(self, hidden: Tensor, mask: Tensor | None = None) -> Tensor:
-        weight = self.last.weight * self.spread[:, None]
-        bias = self.last.bias * self.spread + self.mean
-        return torch.addmm(bias[:, None], weight if mask is None else weight * mask, hidden).T
+    def read_out(self, stimulus: Tensor, hidden: Tensor) -> Tensor:
+        values: Tensor = head.read_out(torch, self.state_dict(keep_vars=True), stimulus, hidden)
+        return values

@@ -68,7 +68,7 @@ def _all_at_once(
         spread = (head.last.weight.square() @ hidden.square().mean(1)).mean()
         size = sum(p.square().sum() for p in head.parameters() if p.ndim == 2)
         total = (
-            misfit(head.read_out(hidden), y)
+            misfit(head.read_out(x, hidden), y)
             + settings.dropout_weight * head.dropout / (1 - head.dropout) * spread
             + settings.weight_decay * size
         )

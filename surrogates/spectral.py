@@ -12,6 +12,16 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
+Cells = list[Tensor] | None
+"""Indices along each axis of a grid, whose combinations are the cells wanted; None for all."""
+
+
+def chosen(fields: Tensor, cells: Cells) -> Tensor:
+    """These cells of (n, *grid, channels) fields, as a smaller grid."""
+    for axis, index in enumerate(cells or [], start=1):
+        fields = fields.index_select(axis, index)
+    return fields
+
 
 class SpectralConv(nn.Module):
     """Mix channels mode by mode.
@@ -32,10 +42,15 @@ class SpectralConv(nn.Module):
         rows = torch.cat([real, imaginary], 2), torch.cat([-imaginary, real], 2)
         return torch.cat(rows, 1)
 
-    def add_to(self, total: Tensor, v: Tensor, mixing: Tensor) -> None:
-        """Add this branch's response to `v` into `total`; both are (n, *grid, width)."""
+    def add_to(self, total: Tensor, v: Tensor, mixing: Tensor, cells: Cells = None) -> None:
+        """Add this branch's response to (n, *grid, width) `v`, at `cells`, into `total`."""
         count, *grid, width = v.shape
         forward, backward = _transforms(tuple(grid), self.modes, v.device)
+        if cells:
+            backward = [
+                matrix.view(-1, size, matrix.shape[1])[:, index].flatten(0, 1)
+                for matrix, size, index in zip(backward, grid, cells, strict=True)
+            ]
         batches = [count]
         for matrix in forward:
             v = v.reshape(batches[-1], matrix.shape[1], -1)
@@ -45,7 +60,7 @@ class SpectralConv(nn.Module):
         for matrix, batch in zip(backward[:0:-1], batches[-2:0:-1], strict=True):
             v = torch.bmm(matrix.expand(batch, -1, -1), v.reshape(batch, matrix.shape[1], -1))
         last = backward[0].to(total.dtype).expand(count, -1, -1)
-        total.view(count, grid[0], -1).baddbmm_(last, v.reshape(count, last.shape[2], -1))
+        total.view(count, total.shape[1], -1).baddbmm_(last, v.reshape(count, last.shape[2], -1))
 
 
 @cache

@@ -10,7 +10,7 @@ from sensorforge.domain import Domain
 from sensorforge.surrogates.flrnet import stages, steps
 from sensorforge.surrogates.flrnet.autoencoder import Decoder, Encoder, FourierConvolution
 from sensorforge.surrogates.flrnet.examples import Examples
-from sensorforge.surrogates.flrnet.inference import new_network, weights_of
+from sensorforge.surrogates.flrnet.inference import new_network
 from sensorforge.surrogates.flrnet.perceptual import inception, perceptual_distance
 from sensorforge.surrogates.flrnet.settings import (
     Analogue,
@@ -24,6 +24,7 @@ from sensorforge.surrogates.flrnet.settings import (
 from sensorforge.surrogates.reconstruction.neural import NeuralReconstructor
 from sensorforge.surrogates.reconstruction.prior import decompose
 from sensorforge.surrogates.reconstruction.subject import Subject
+from sensorforge.surrogates.tensors import weights_of
 
 # Not a multiple of the autoencoder's factor, and with a hole.
 MASK = np.hypot(*(np.indices((7, 14)) - 3)) > 1

@@ -1,4 +1,4 @@
-"""Other libraries drive a Model directly, and ONNX Runtime its networks."""
+"""Other libraries drive a Model directly."""
 
 import numpy as np
 import pytest
@@ -38,14 +38,3 @@ def test_pymoo_takes_the_problem_and_stays_in_the_envelope():
     )
     found = minimize(problem, DE(30), ("n_gen", 60), seed=1)
     np.testing.assert_allclose([*found.X, *found.F], [np.pi, 1, -1 - np.pi], atol=1e-3)
-
-
-def test_exported_networks_give_what_evaluate_does(cli, tmp_path):
-    pytest.importorskip("onnxscript")
-    from sensorforge.surrogates.export import running_on
-
-    assert cli("export", "rtd", "--out", "twin")[0] == 0
-    model, x = sf.load("rtd"), {"convection": [30.0, 900.0], "time": 5.0}
-    theirs = running_on(model, tmp_path / "twin").evaluate(x, model.outputs)
-    for name, values in model.evaluate(x, model.outputs).items():
-        np.testing.assert_allclose(theirs[name], values, rtol=1e-4)

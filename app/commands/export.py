@@ -1,4 +1,4 @@
-"""Write a bundled surrogate's networks as ONNX files, checked against evaluate."""
+"""Write a model as ONNX files, from SI inputs to SI outputs, checked against evaluate."""
 
 from argparse import ArgumentParser
 from pathlib import Path
@@ -7,15 +7,18 @@ from sensorforge.app.terminal import MODEL_HELP, print_rows
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
-    parser.add_argument("--out", required=True, type=Path, metavar="DIR")
+    add = parser.add_argument
+    add("model", metavar="MODEL", help=MODEL_HELP)
+    add("--out", required=True, type=Path, metavar="DIR")
+    add("--sensors", type=Path, metavar="TABLE", help="for a reconstructor: its sensors.csv")
 
 
-def main(model: str, out: Path) -> int:
+def main(model: str, out: Path, sensors: Path | None) -> int:
     from sensorforge.app import catalog
     from sensorforge.app.exporting import export
 
-    rows = [[name, f"{size:.1e}"] for name, size in export(catalog.load(model, "cpu"), out).items()]
+    record = export(catalog.load(model, "cpu"), out, sensors)
+    rows = [[name, f"{size:.1e}"] for name, size in record["differences"].items()]
     print_rows([["output", "largest difference from evaluate, over its size"], *rows])
-    print(f"Wrote scalars.onnx, fields.onnx and export.json to {out}.")
+    print(f"Wrote {', '.join(record['files'])} and export.json to {out}.")
     return 0

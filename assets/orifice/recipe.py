@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from sensorforge.app.formatting import heading
-from sensorforge.app.tables import write_table
+from sensorforge.app.table_writing import write_table
 from sensorforge.arrays import Array, Columns, take
 from sensorforge.assets import building
 from sensorforge.physics.generate import generate, latin_hypercube

@@ -12,7 +12,7 @@ from sensorforge.physics.wake.cases import GAP
 from sensorforge.physics.wake.layouts import site_families
 from sensorforge.physics.wake.solver import FLUID, X, Y
 from sensorforge.surrogates.flrnet.examples import Examples
-from sensorforge.surrogates.flrnet.inference import new_network, weights_of
+from sensorforge.surrogates.flrnet.inference import new_network
 from sensorforge.surrogates.flrnet.settings import (
     Analogue,
     Attention,
@@ -26,6 +26,7 @@ from sensorforge.surrogates.flrnet.stages import train_flrnet
 from sensorforge.surrogates.reconstruction.neural import NeuralReconstructor
 from sensorforge.surrogates.reconstruction.prior import Prior, decompose
 from sensorforge.surrogates.reconstruction.subject import Subject
+from sensorforge.surrogates.tensors import weights_of
 
 DOMAIN = Domain({"y": Y, "x": X}, FLUID)
 MODES, NUGGET = 256, 0.003

@@ -44,7 +44,7 @@ class Capsule:
         """The distances from the -x pole at which the surface reaches these x."""
         along = np.clip(x, -self.straight / 2, self.straight / 2)
         turn = np.arcsin(np.clip((x - along) / self.radius, -1, 1))
-        return np.asarray(self.cap_arc + along + self.straight / 2 + self.radius * turn)
+        return self.cap_arc + along + self.straight / 2 + self.radius * turn
 
 
 HOUSING = Capsule(radius=0.02, straight=0.86)
@@ -55,7 +55,7 @@ ORDERS = GRID[1] // 2
 
 def microphone_x(spacing: Array) -> Array:
     """(n, 8) positions along the axis, from -x to +x."""
-    return np.asarray(spacing[:, None] * (np.arange(MICROPHONES) - (MICROPHONES - 1) / 2))
+    return spacing[:, None] * (np.arange(MICROPHONES) - (MICROPHONES - 1) / 2)
 
 
 def faces(refinement: int = 1) -> tuple[Array, Array]:

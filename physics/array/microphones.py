@@ -98,15 +98,11 @@ class MicrophoneArray(Sensor):
     ) -> Columns:
         features, out = self.features(x), {}
         if FIELD in names:
-            series = source.fields(features, ["series"])["series"].view(np.complex64)
-            turned = self._around - features[:, 3, None, None]
-            rings = _NORMS[:, None] * np.cos(np.arange(ORDERS)[:, None] * turned)
-            free = 1j * waves.strength(x)[:, None] * waves.axis_wave(features, self._along)
-            out[FIELD] = (series * free.astype("c8")[..., None]) @ rings.astype("c8")
+            out[FIELD] = self._pressures(x, features, source)
         if names != [FIELD]:
             parts = source.scalars(features)
             distance = waves.axis_distance(features, microphone_x(x["spacing"]))
-            out |= waves.level_and_phase(x, distance, parts[:, ::2] + 1j * parts[:, 1::2])
+            out |= waves.level_and_phase(x, distance, parts[:, ::2], parts[:, 1::2])
         return out
 
     def grid(self, x: Columns) -> Grid:
@@ -124,7 +120,7 @@ class MicrophoneArray(Sensor):
         across = np.square(x["source_y"] - HOUSING.radius) + np.square(x["source_z"])
         along = microphone_x(x["spacing"]) - x["source_x"][:, None]
         distance = np.sqrt(np.square(along) + across[:, None])
-        return {"the free field": waves.level_and_phase(x, distance, np.ones(1))}
+        return {"the free field": waves.level_and_phase(x, distance, np.ones(1), np.zeros(1))}
 
     def envelope(self) -> dict[str, Any]:
         return {"note": "The air is still and lossless, and nothing but the capsule reflects."}
@@ -133,12 +129,24 @@ class MicrophoneArray(Sensor):
         if name != FIELD:
             return np.ones(1)
         distance = waves.axis_distance(self.features(x), self._along)
-        return np.asarray(waves.strength(x)[:, None] / distance)
+        return waves.strength(x)[:, None] / distance
 
     def error_features(self, name: str, x: Columns) -> Array:
         features = self.features(x)
         parts = [np.log(features[:, 0]), *features[:, :3].T]
         return np.column_stack(parts if name == FIELD else [*parts, *np.abs(features[:, 3:].T)])
+
+    def _pressures(self, x: Columns, features: Array, source: Source) -> Array:
+        """Sum the series around each ring, and multiply it by the free field on the axis."""
+        series = source.fields(features, ["series"])["series"]
+        turned = self._around - features[:, 3, None, None]
+        rings = (_NORMS[:, None] * np.cos(np.arange(ORDERS)[:, None] * turned)).astype(np.float32)
+        distance = waves.axis_distance(features, self._along)
+        size, lag = waves.strength(x)[:, None] / distance, features[:, :1] * distance
+        a, b = ((size * wave(lag)).astype(np.float32)[..., None] for wave in (np.sin, np.cos))
+        c, d = series[..., ::2], series[..., 1::2]
+        pairs = np.stack([(a * c - b * d) @ rings, (a * d + b * c) @ rings], axis=-1)
+        return pairs.reshape(*pairs.shape[:2], -1).view(np.complex64)
 
 
 @cache

@@ -17,12 +17,12 @@ REFERENCE_PRESSURE = 20e-6
 
 
 def wavenumber(x: Columns) -> Array:
-    return np.asarray(2 * np.pi * x["frequency"] / x["sound_speed"])
+    return 2 * np.pi * x["frequency"] / x["sound_speed"]
 
 
 def strength(x: Columns) -> Array:
     """Pressure times distance in the free field, which is i * strength * exp(-ikr) / r."""
-    return np.asarray(x["density"] * x["frequency"] * VOLUME_VELOCITY / 2)
+    return x["density"] * x["frequency"] * VOLUME_VELOCITY / 2
 
 
 def features_of(x: Columns) -> Array:
@@ -33,19 +33,20 @@ def features_of(x: Columns) -> Array:
 
 def axis_distance(features: Array, along: Array | float) -> Array:
     """(n, points) distances from the source to points of the axis."""
-    return np.asarray(np.sqrt(np.square(along - features[:, 1:2]) + np.square(features[:, 2:3])))
+    return np.sqrt(np.square(along - features[:, 1:2]) + np.square(features[:, 2:3]))
 
 
 def axis_wave(features: Array, along: Array) -> Array:
     """(n, points) free field of a unit source, on the axis."""
     distance = axis_distance(features, along)
-    return np.asarray(np.exp(-1j * features[:, :1] * distance) / distance)
+    return np.exp(-1j * features[:, :1] * distance) / distance
 
 
-def level_and_phase(x: Columns, distance: Array, ratio: Array) -> Columns:
-    """Of a pressure that is `ratio` times the free field at (n, points) distances."""
-    size = strength(x)[:, None] / REFERENCE_PRESSURE * np.abs(ratio) / distance
-    phase = np.pi / 2 - wavenumber(x)[:, None] * distance + np.angle(ratio)
+def level_and_phase(x: Columns, distance: Array, real: Array, imaginary: Array) -> Columns:
+    """Of a pressure that is this complex factor times the free field at (n, points) distances."""
+    gain = np.sqrt(np.square(real) + np.square(imaginary))
+    size = strength(x)[:, None] / REFERENCE_PRESSURE * gain / distance
+    phase = np.pi / 2 - wavenumber(x)[:, None] * distance + np.arctan2(imaginary, real)
     return {"level": 20 * np.log10(size), "phase": wrapped(phase)}
 
 

@@ -35,12 +35,10 @@ class Flow:
     def features(self) -> Array:
         """(n, 3): beta, ln Re and ln thickness. Above the solver's range, Re stays at its top."""
         columns = self.beta, np.log(np.minimum(self.reynolds, REYNOLDS[1])), np.log(self.thickness)
-        features = np.empty((3, np.broadcast(*columns).size))
-        features[0], features[1], features[2] = columns
-        return features.T
+        return np.stack(np.broadcast_arrays(*columns)).T
 
 
 def ideal_dp(x: Columns) -> Array:
     """The differential pressure at Cd = 1, in Pa: the scale of every pressure in the meter."""
     area_ratio = np.square(x["beta"])
-    return np.asarray(x["density"] / 2 * np.square(x["velocity"]) * (1 / np.square(area_ratio) - 1))
+    return x["density"] / 2 * np.square(x["velocity"]) * (1 / np.square(area_ratio) - 1)

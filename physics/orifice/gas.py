@@ -10,11 +10,11 @@ from sensorforge.physics.orifice import correction, iso5167
 from sensorforge.physics.orifice.flow import Flow, ideal_dp
 from sensorforge.specs import Limit
 
-_LOWEST_RATIO = 0.5  # p2 / p1 is held here far outside the envelope, so that a value remains
+_MOST_DROP = 0.5  # dp / p1 is held here far outside the envelope, so that a value remains
 
 
 def is_gas(x: Columns) -> Array:
-    return np.asarray((x["gas_pressure"] > 0) & (x["isentropic_exponent"] > 0))
+    return (x["gas_pressure"] > 0) & (x["isentropic_exponent"] > 0)
 
 
 def rise(x: Columns, incompressible_dp: Array) -> Array:
@@ -22,19 +22,21 @@ def rise(x: Columns, incompressible_dp: Array) -> Array:
     if not (gas := is_gas(x)).any():
         return np.ones(1)
     load = gas * incompressible_dp / np.where(gas, x["gas_pressure"], 1)
-    exponent, factor = np.where(gas, x["isentropic_exponent"], 1), np.ones(1)
-    for _ in range(60):  # within the envelope each step gains about a digit
-        ratio, last = np.maximum(1 - load * factor, _LOWEST_RATIO), factor
-        factor = iso5167.expansibility(x["beta"], ratio, exponent) ** -2
-        if not (np.abs(factor - last) > 1e-14).any():
-            break
-    return factor
+    exponent, drop = np.where(gas, x["isentropic_exponent"], 1), np.minimum(load, _MOST_DROP)
+    least = iso5167.expansibility(x["beta"], np.zeros(1), exponent)
+    # Newton's method on drop * expansibility^2 = load, which is concave: 7 steps reach rounding.
+    for _ in range(7):
+        factor = iso5167.expansibility(x["beta"], 1 - drop, exponent)
+        slope = factor * (factor - 2 * drop * (factor - least) / (exponent * (1 - drop)))
+        step = (load - drop * np.square(factor)) / np.maximum(slope, 1e-3)
+        drop = np.minimum(drop + step, _MOST_DROP)
+    return iso5167.expansibility(x["beta"], 1 - drop, exponent) ** -2
 
 
 def pressure_ratio(x: Columns, flow: Flow) -> Array:
     """p2 / p1 by the standard's Cd, which needs no network; 1 for a liquid."""
     dp = ideal_dp(x) / np.square(iso5167.discharge_coefficient(correction.nearest_standard(flow)))
-    return np.asarray(1 - dp * rise(x, dp) / np.where(is_gas(x), x["gas_pressure"], np.inf))
+    return 1 - dp * rise(x, dp) / np.where(is_gas(x), x["gas_pressure"], np.inf)
 
 
 def limits(x: Columns, flow: Flow) -> list[Limit]:

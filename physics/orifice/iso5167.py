@@ -25,7 +25,7 @@ def discharge_coefficient(flow: Flow) -> Array:
     a = 0.019**0.8 * np.exp(0.8 * (log_beta + log_scale))
     m = 2 * downstream / (1 - beta)
     tap_term = 0.043 + 0.080 * np.exp(-10 * upstream) - 0.123 * np.exp(-7 * upstream)
-    return np.asarray(
+    return (
         0.5961
         + 0.0261 * np.square(beta)
         - 0.216 * np.square(beta4)
@@ -41,19 +41,19 @@ def loss_ratio(beta: Array, cd: Array) -> Array:
     """The permanent pressure loss over the differential pressure."""
     area_ratio = np.square(beta)
     root = np.sqrt(1 - np.square(area_ratio) * (1 - np.square(cd)))
-    return np.asarray((root - cd * area_ratio) / (root + cd * area_ratio))
+    return (root - cd * area_ratio) / (root + cd * area_ratio)
 
 
 def expansibility(beta: Array, pressure_ratio: Array, exponent: Array) -> Array:
     """The factor by which a gas passes less than a liquid would, from p2 / p1 and its exponent."""
     beta4 = np.square(np.square(beta))
     drop = 1 - pressure_ratio ** (1 / exponent)
-    return np.asarray(1 - (0.351 + 0.256 * beta4 + 0.93 * np.square(beta4)) * drop)
+    return 1 - (0.351 + 0.256 * beta4 + 0.93 * np.square(beta4)) * drop
 
 
 def expansibility_uncertainty(pressure_ratio: Array, exponent: Array) -> Array:
     """The standard's own relative uncertainty of the expansibility."""
-    return np.asarray(0.035 * (1 - pressure_ratio) / exponent)
+    return 0.035 * (1 - pressure_ratio) / exponent
 
 
 def cd_uncertainty(flow: Flow) -> Array:
@@ -61,14 +61,14 @@ def cd_uncertainty(flow: Flow) -> Array:
     beta = flow.beta
     percent = np.where(beta <= 0.6, 0.5, 1.667 * beta - 0.5)
     small_pipe = 0.9 * (0.75 - beta) * np.maximum(2.8 - flow.diameter / 0.0254, 0)
-    return np.asarray((percent + small_pipe + 0.5 * ((beta > 0.5) & (flow.reynolds < 1e4))) / 100)
+    return (percent + small_pipe + 0.5 * ((beta > 0.5) & (flow.reynolds < 1e4))) / 100
 
 
 def lowest_reynolds(flow: Flow) -> Array:
     """The least pipe Reynolds number at which the standard applies."""
     square = np.square(flow.beta)
     by_taps = np.where(flow.flange, 170e3 * flow.diameter, 16_000 * (flow.beta > 0.56)) * square
-    return np.asarray(np.maximum(by_taps, MIN_REYNOLDS))
+    return np.maximum(by_taps, MIN_REYNOLDS)
 
 
 def geometry_limits(flow: Flow) -> tuple[Limit, ...]:
@@ -88,4 +88,4 @@ def reynolds_limit(flow: Flow) -> Limit:
 def applies(flow: Flow) -> Array:
     """Booleans: the rows within every limit of use."""
     broken = [limit.broken() for limit in (*geometry_limits(flow), reynolds_limit(flow))]
-    return np.asarray(~np.any(np.broadcast_arrays(*broken), axis=0))
+    return ~np.any(np.broadcast_arrays(*broken), axis=0)

@@ -68,18 +68,18 @@ def build_mesh(beta: Array | float, thickness: Array | float, refinement: float 
         thickness: Plate thickness over pipe diameter; a scalar or (n,).
         refinement: Factor on the cell count along each axis: 2 splits every cell in four.
     """
-    beta, thickness = np.broadcast_arrays(np.asarray(beta, float), np.asarray(thickness, float))
+    beta, thickness = np.broadcast_arrays(beta, thickness)
     bore, t = beta[..., None] / 2, thickness[..., None]
     one = np.ones_like(t)
-    upstream = -_graded(UPSTREAM_LENGTH * one, EDGE_CELL, AXIAL_CELLS[0], refinement)[..., ::-1]
+    upstream = -np.flip(_graded(UPSTREAM_LENGTH * one, EDGE_CELL, AXIAL_CELLS[0], refinement), -1)
     plate = _graded(t, EDGE_CELL, AXIAL_CELLS[1], refinement)
     last_cell = np.diff(_graded(t, EDGE_CELL, AXIAL_CELLS[1], 1.0))[..., -1:]
     downstream = t + _graded(DOWNSTREAM_LENGTH * one, last_cell, AXIAL_CELLS[2], refinement)
-    inner = bore - _graded(bore, EDGE_CELL, RADIAL_CELLS[0], refinement)[..., ::-1]
+    inner = bore - np.flip(_graded(bore, EDGE_CELL, RADIAL_CELLS[0], refinement), -1)
     # The annulus is graded from both sides; the edge takes more cells, as its first is smaller.
     gap = 0.5 - bore
     from_edge = bore + _graded(0.55 * gap, EDGE_CELL, RADIAL_CELLS[1] - 12, refinement)
-    from_wall = 0.5 - _graded(0.45 * gap, WALL_CELL, 12, refinement)[..., ::-1]
+    from_wall = 0.5 - np.flip(_graded(0.45 * gap, WALL_CELL, 12, refinement), -1)
     return Mesh((upstream, plate, downstream), (inner, _joined((from_edge, from_wall))))
 
 

@@ -33,6 +33,11 @@ from sensorforge.specs import Check, Input, Limit, Output
 _FLUID = build_mesh(0.5, 0.02).fluid
 _FIELDS = ("velocity_field", "pressure_field")
 
+
+def _usual_thickness(x: Columns) -> Array:
+    return 0.02 * x["pipe_diameter"]
+
+
 INPUTS = {
     "beta": Input("", BETA, 0.5, description="bore over pipe diameter"),
     "pipe_diameter": Input("m", DIAMETER, 0.05, description="inside diameter D"),
@@ -41,7 +46,7 @@ INPUTS = {
         (THICKNESS[0] * DIAMETER[0], THICKNESS[1] * DIAMETER[1]),
         0.001,
         description="square-edged, without a bevel; 0.02 D if not given",
-        rule=lambda x: 0.02 * x["pipe_diameter"],
+        rule=_usual_thickness,
     ),
     "velocity": Input("m/s", (1e-5, 200.0), 2.0, description="mean over the pipe"),
     "density": Input("kg/m^3", (0.01, 25_000.0), 998.2, description="water at 20 °C by default"),
@@ -200,11 +205,12 @@ class Orifice(Sensor):
 
     def error_scale(self, name: str, x: Columns) -> Array | None:
         if name == "velocity_field":
-            return np.asarray(x["velocity"] / np.square(x["beta"]))
+            return x["velocity"] / np.square(x["beta"])
         return ideal_dp(x) if name in ("min_pressure", "pressure_field") else None
 
     def _field_scale(self, name: str, x: Columns) -> tuple[Array, Array]:
         """The gain and the datum of a field, shaped to broadcast against it."""
         shape = (-1, *[1] * len(OUTPUTS[name].shape))
-        gain, datum = np.asarray(self.error_scale(name, x)), np.asarray(self.datum(name, x))
+        gain, datum = self.error_scale(name, x), self.datum(name, x) + np.zeros(1)
+        assert gain is not None
         return gain.reshape(shape), datum.reshape(shape)

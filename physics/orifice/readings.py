@@ -52,14 +52,9 @@ def log_cd(scalars: Array, flow: Flow) -> Array:
         return fixed.astype(np.float64)
     position = (np.sqrt(FLANGE_DISTANCE / flow.diameter) - _NEAREST) / _STEP
     rung = np.nan_to_num(position).clip(0, _RUNGS - 4).astype(int)
-    if len(rung) == 1:
-        a, b, c, d = scalars[:, LOG_CD_FLANGE + rung[0] :][:, :4].T
-    else:
-        flat, index = (
-            scalars.T.ravel(),
-            (LOG_CD_FLANGE + rung) * len(scalars) + np.arange(len(scalars)),
-        )
-        a, b, c, d = (flat[index + i * len(scalars)] for i in range(4))
+    flat, step = scalars.T.ravel(), len(scalars)
+    index = (LOG_CD_FLANGE + rung) * step + np.arange(step)
+    a, b, c, d = (flat[index + i * step] for i in range(4))
     s = position - rung  # a Catmull-Rom cubic between rungs b and c
     curve = c - a + s * (2 * (a - b) + 3 * (c - b) + c - d + s * (3 * (b - c) + d - a))
     return np.where(flow.flange, b + s / 2 * curve, fixed)

@@ -30,7 +30,7 @@ def cd_uncertainty(flow: Flow) -> Array:
         + np.interp(flow.diameter, *_SMALL_PIPE)
         + np.interp(flow.beta * flow.diameter, *_SMALL_BORE)
     )
-    return np.asarray(iso5167.cd_uncertainty(flow) / iso5167.COVERAGE_FACTOR + beyond / 3**0.5)
+    return iso5167.cd_uncertainty(flow) / iso5167.COVERAGE_FACTOR + beyond / 3**0.5
 
 
 def relative_uncertainties(x: Columns) -> Columns:

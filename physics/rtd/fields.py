@@ -25,7 +25,7 @@ def first_instants(probe: Probe, refinement: int) -> Array:
     biot, fourier, x, r = _spread(probe, np.maximum(probe.fourier, 1e-200), refinement)
     side, tip = _half_space(biot, fourier, 1 - r) / np.sqrt(r), _half_space(biot, fourier, x)
     heated = probe.fourier[:, None, None] / ELEMENT_VOLUME * _element(x, r, fourier / 2)
-    return np.stack([side + tip - side * tip, heated])
+    return np.stack(np.broadcast_arrays(side + tip - side * tip, heated))
 
 
 def stimulus(probe: Probe, refinement: int) -> list[Array]:
@@ -69,7 +69,7 @@ def _half_space(biot: Array, fourier: Array, depth: Array) -> Array:
 
     scaled = depth / (2 * np.sqrt(fourier))
     gap = erfcx(scaled) - erfcx(scaled + biot * np.sqrt(fourier))
-    return np.asarray(np.exp(-np.square(scaled)) * gap)
+    return np.exp(-np.square(scaled)) * gap
 
 
 def _element(x: Array, r: Array, fourier: Array) -> Array:
@@ -79,4 +79,4 @@ def _element(x: Array, r: Array, fourier: Array) -> Array:
     blur, (near, far) = 2 * np.sqrt(fourier), ELEMENT_SPAN
     along = erf((far - x) / blur) + erf((x - near) / blur)
     across = erf((ELEMENT_RADIUS - r) / blur) + erf((ELEMENT_RADIUS + r) / blur)
-    return np.asarray(along * across / 4)
+    return along * across / 4

@@ -59,35 +59,35 @@ class Probe:
         """The first root of m J1(m) = Bi J0(m), from the continued fraction, to 0.15 %."""
         half = 36 * self.biot + 96
         root = np.sqrt(np.square(half) - 384 * self.biot * (self.biot + 12))
-        return np.asarray(np.sqrt(384 * self.biot / (half + root)))
+        return np.sqrt(384 * self.biot / (half + root))
 
     @cached_property
     def rate(self) -> Array:
         """About the rate at which the slowest mode dies away."""
         cooled = self.biot * self.length
         axial = np.pi / 2 * (1 + cooled / (cooled + 2.5)) / self.length
-        return np.asarray(np.square(self.decay) + np.square(axial))
+        return np.square(self.decay) + np.square(axial)
 
     @cached_property
     def progress(self) -> Array:
         """0 at the start and 1 at steady state."""
-        return np.asarray(-np.expm1(-self.rate * self.fourier / 2))
+        return -np.expm1(-self.rate * self.fourier / 2)
 
     @cached_property
     def age(self) -> Array:
         """The Fourier number at first, levelling off as the probe settles."""
-        return np.asarray(2 * self.progress / self.rate)
+        return 2 * self.progress / self.rate
 
     def log_fin(self, x: Array | float = ELEMENT_CENTRE) -> Array:
         """ln of the root's share in the settled temperature at x, for a fin with a cooled tip."""
         echo = (self.decay - self.biot) / (self.decay + self.biot)
         here, root = (np.log1p(echo * np.exp(-2 * self.decay * at)) for at in (x, self.length))
-        return np.asarray(here - root - self.decay * (self.length - x))
+        return here - root - self.decay * (self.length - x)
 
     @cached_property
     def resistance(self) -> Array:
         """About the settled rise of the element for unit heating: a constriction and a fin."""
-        return np.asarray(0.15 + np.tanh(self.decay * (self.length - 1)) / (np.pi * self.decay))
+        return 0.15 + np.tanh(self.decay * (self.length - 1)) / (np.pi * self.decay)
 
     def centres(self, refinement: int = 1) -> tuple[Array, Array]:
         """The cell centres along x, (n, cells), and along the radius, (1, cells)."""
@@ -105,13 +105,13 @@ class Probe:
 
 def diffusion_time(x: Columns) -> Array:
     """The seconds in one unit of the Fourier number."""
-    return np.asarray(HEAT_CAPACITY * np.square(x["diameter"] / 2) / x["conductivity"])
+    return HEAT_CAPACITY * np.square(x["diameter"] / 2) / x["conductivity"]
 
 
 def heating(x: Columns) -> Array:
     """The kelvins in one unit of the response to heating."""
-    return np.asarray(x["heat_power"] / (x["conductivity"] * x["diameter"] / 2))
+    return x["heat_power"] / (x["conductivity"] * x["diameter"] / 2)
 
 
 def step(x: Columns) -> Array:
-    return np.asarray(x["process_temperature"] - x["ambient_temperature"])
+    return x["process_temperature"] - x["ambient_temperature"]

@@ -44,12 +44,12 @@ def response_times(scalars: Array, probe: Probe) -> Columns:
 def stem_share(scalars: Array, probe: Probe) -> Array:
     """The share of a step that the settled reading lacks."""
     odds = np.exp(scalars[:, STEM] + _log_odds(probe.log_fin()))
-    return np.asarray(odds / (1 + odds))
+    return odds / (1 + odds)
 
 
 def resistance(scalars: Array, probe: Probe) -> Array:
     """The settled rise of the reading for unit heating."""
-    return np.asarray(np.exp(scalars[:, RESISTANCE]) * probe.resistance)
+    return np.exp(scalars[:, RESISTANCE]) * probe.resistance
 
 
 def shares_made(scalars: Array, probe: Probe) -> tuple[Array, Array]:
@@ -61,4 +61,4 @@ def shares_made(scalars: Array, probe: Probe) -> tuple[Array, Array]:
 
 
 def _log_odds(log_share: Array) -> Array:
-    return np.asarray(log_share - np.log(-np.expm1(log_share)))
+    return log_share - np.log(-np.expm1(log_share))

@@ -164,7 +164,7 @@ class Thermometer(Sensor):
         """A temperature's error is measured against the two changes that make it up."""
         if name not in ("reading", FIELD):
             return None
-        return np.asarray(self._parts(name, x).sum(axis=0))
+        return self._parts(name, x).sum(axis=0)
 
     def error_features(self, name: str, x: Columns) -> Array:
         probe = Probe.of(x)
@@ -189,17 +189,14 @@ class Thermometer(Sensor):
     def _temperatures(self, x: Columns, probe: Probe, source: Source) -> Array:
         found = source.fields(probe.features(), list(fields.NAMES))
         rises = np.stack(list(found.values())) * fields.sizes(probe.held)[..., None, None]
-        if (early := np.broadcast_to(probe.fourier < EARLIEST, rises.shape[1])).any():
-            rises[:, early] = fields.first_instants(Probe(*_rows(probe, early)), self.refinement)
+        if (early := probe.fourier < EARLIEST).any():
+            first = fields.first_instants(probe, self.refinement)
+            rises = np.where(early[:, None, None], first, rises)
         stepped, heated = np.clip(rises[0], 0, 1), np.maximum(rises[1], 0)
         start, change, power = (
             part[:, None, None] for part in (x["ambient_temperature"], step(x), heating(x))
         )
-        return np.asarray(start + change * stepped + power * heated)
-
-
-def _rows(probe: Probe, rows: Array) -> list[Array]:
-    return [np.broadcast_to(a, len(rows))[rows] for a in (probe.biot, probe.length, probe.fourier)]
+        return start + change * stepped + power * heated
 
 
 @lru_cache(maxsize=256)

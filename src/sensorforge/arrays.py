@@ -34,4 +34,4 @@ def describe_row(columns: Columns, row: int) -> str:
 
 def wrapped(angles: Array) -> Array:
     """Angles in radians, turned to lie from -pi to pi."""
-    return np.asarray(angles - 2 * np.pi * np.rint(angles / (2 * np.pi)))
+    return angles - 2 * np.pi * np.rint(angles / (2 * np.pi))

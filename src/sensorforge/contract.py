@@ -122,11 +122,23 @@ class Model(ABC):
 
         A model without dropout is its own only realization, repeated.
         """
-        if not isinstance(count, int | np.integer) or not 1 <= count <= MAX_REALIZATIONS:
-            raise InputError(f"Expected 1 to {MAX_REALIZATIONS:,} realizations; got {count!r}.")
-        if not isinstance(seed, int | np.integer) or seed < 0:
-            raise InputError(f"Expected a whole number from 0 as the seed; got {seed!r}.")
+        _check_passes(count, seed)
         return self._realizations(count, seed)
+
+    def passes(
+        self,
+        inputs: Inputs | None = None,
+        outputs: Iterable[str] | None = None,
+        count: int = 100,
+        seed: int = 0,
+    ) -> Columns:
+        """(count, n, ...) values by name: what each of `realizations(count, seed)` gives."""
+        _check_passes(count, seed)
+        plain = self.evaluate(inputs, outputs)
+        _check_size(count * sum(values.nbytes for values in plain.values()))
+        out = {name: np.empty((count, *a.shape), a.dtype) for name, a in plain.items()}
+        self._fill_passes(self.complete(inputs), out, count, seed)
+        return out
 
     def interval(
         self, inputs: Inputs | None = None, outputs: Iterable[str] | None = None
@@ -191,6 +203,15 @@ class Model(ABC):
     def _realizations(self, count: int, seed: int) -> list["Model"]:
         return [self] * count
 
+    def _fill_passes(self, x: Columns, out: Columns, count: int, seed: int) -> None:
+        for index, model in enumerate(self._realizations(count, seed)):
+            for name, values in model.evaluate(x, out, outside="extrapolate").items():
+                out[name][index] = values
+
+    def _at_cells(self, cells: list[Array]) -> "Model":
+        """A Model whose fields need be right only where these indices along each axis cross."""
+        return self
+
     def _margin(self, name: str, x: Columns, values: Array) -> Array | float:
         """Half the width of the 95 % interval."""
         return 0.0
@@ -232,14 +253,8 @@ class Model(ABC):
     def _compute_rows(self, x: Columns, names: list[str], wanted: Array) -> tuple[Columns, Array]:
         """Fill the outputs chunk by chunk, NaN in unwanted rows, and say which rows are finite."""
         specs, count = {name: self.outputs[name] for name in names}, len(wanted)
-        types = {name: spec.dtype for name, spec in specs.items()}
-        size = count * sum(math.prod(specs[name].shape) * types[name].itemsize for name in names)
-        if size > MAX_RESULT_BYTES:
-            raise InputError(
-                f"The result would take {size / 1e9:.0f} GB; the limit is "
-                f"{MAX_RESULT_BYTES / 1e9:.0f} GB. Evaluate fewer rows at a time."
-            )
-        columns = {name: np.empty((count, *specs[name].shape), types[name]) for name in names}
+        _check_size(count * sum(math.prod(s.shape) * s.dtype.itemsize for s in specs.values()))
+        columns = {name: np.empty((count, *spec.shape), spec.dtype) for name, spec in specs.items()}
         finite, step = wanted.copy(), self._chunk_rows(names)
         chunks: list[slice | Array] = list(blocks(count, step))
         if not wanted.all():
@@ -255,6 +270,21 @@ class Model(ABC):
                 columns[name][rows] = values
                 finite[rows] &= _finite_rows(values, spec)
         return columns, finite
+
+
+def _check_passes(count: int, seed: int) -> None:
+    if not isinstance(count, int | np.integer) or not 1 <= count <= MAX_REALIZATIONS:
+        raise InputError(f"Expected 1 to {MAX_REALIZATIONS:,} realizations; got {count!r}.")
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"Expected a whole number from 0 as the seed; got {seed!r}.")
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_RESULT_BYTES:
+        raise InputError(
+            f"The result would take {size / 1e9:.0f} GB; the limit is "
+            f"{MAX_RESULT_BYTES / 1e9:.0f} GB. Evaluate fewer rows at a time."
+        )
 
 
 def _checked(model: str, name: str, spec: Output, computed: Columns, count: int) -> Array:

@@ -90,15 +90,8 @@ class DerivedModel(Model):
 
     def from_sources(self, resolved: Columns, sources: Columns, outputs: list[str]) -> Columns:
         """At least these outputs, from the `resolve`d inputs and values for their `sources`."""
-        formulas = {n: self._after[n] for n in self._needed(outputs) if n in self._after}
-        gridded = any(formula.needs_grid for formula in formulas.values())
-        values, grid = (
-            resolved | sources,
-            self.base.grid(self._for_base(resolved)) if gridded else None,
-        )
-        for name, formula in formulas.items():
-            values[name] = formula(values, grid)
-        return values
+        formulas = self._formulas(outputs)
+        return _applied(formulas, resolved | sources, self._grid_for(formulas, resolved))
 
     def on(self, base: Model) -> "DerivedModel":
         """The same formulas around another model with the same names, such as the solver."""
@@ -120,13 +113,22 @@ class DerivedModel(Model):
         return self.base.card
 
     def _compute(self, x: Columns, outputs: list[str]) -> Columns:
-        values, found = self._resolved(x), {}
+        values, formulas, base = self._resolved(x), self._formulas(outputs), self.base
+        grid = self._grid_for(formulas, values)
+        if grid and not grid.order and not any(self.outputs[name].is_field for name in outputs):
+            points = _points(formulas, values)
+            base = base._at_cells(grid.cells_around(points)) if points else base
         if sources := self.sources(outputs):
             # The envelope was applied by our own `evaluate`, from the base's limits.
-            found = self.base.evaluate(
-                self._for_base(values), sources, outside="extrapolate"
-            ).columns
-        return self.from_sources(values, found, outputs)
+            values |= base.evaluate(self._for_base(values), sources, outside="extrapolate").columns
+        return _applied(formulas, values, grid)
+
+    def _formulas(self, outputs: list[str]) -> dict[str, Expression]:
+        return {name: self._after[name] for name in self._needed(outputs) if name in self._after}
+
+    def _grid_for(self, formulas: dict[str, Expression], resolved: Columns) -> Grid | None:
+        gridded = any(formula.needs_grid for formula in formulas.values())
+        return self.base.grid(self._for_base(resolved)) if gridded else None
 
     def _derived_limits(self, x: Columns, outputs: list[str]) -> list[Limit]:
         limits = self.base.limits(self._for_base(self._resolved(x)), self.sources(outputs))
@@ -204,6 +206,22 @@ def in_order(formulas: Mapping[str, str]) -> list[str]:
         return list(TopologicalSorter(graph).static_order())
     except CycleError as error:
         raise InputError(f"Formulas depend on themselves: {' -> '.join(error.args[1])}.") from None
+
+
+def _applied(formulas: dict[str, Expression], values: Columns, grid: Grid | None) -> Columns:
+    for name, formula in formulas.items():
+        values[name] = formula(values, grid)
+    return values
+
+
+def _points(formulas: dict[str, Expression], inputs: Columns) -> list[list[Array]]:
+    """Where the formulas read fields, if they read them nowhere else and the inputs settle it."""
+    points = [point for formula in formulas.values() for point in formula.points or ()]
+    if any(formula.points is None for formula in formulas.values()) or any(
+        not along.names <= inputs.keys() for point in points for along in point
+    ):
+        return []
+    return [[along(inputs) for along in point] for point in points]
 
 
 def _agreed_unit(formula: Expression, spec: Input) -> str | None:

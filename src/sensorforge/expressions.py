@@ -52,6 +52,8 @@ class Expression:
     needs_grid: bool
     statistics: tuple[Statistic, ...]
     _term: Term
+    points: tuple[tuple["Expression", ...], ...] | None = ()
+    """The coordinates at which `at` reads fields; None if the formula also reduces a whole one."""
 
     def __call__(self, values: Columns, grid: Grid | None = None) -> Array:
         with np.errstate(all="ignore"):
@@ -96,6 +98,7 @@ class _Parser:
         self.known = known
         self.used: set[str] = set()
         self.needs_grid = False
+        self.points: tuple[tuple[Expression, ...], ...] | None = ()
         self.allows_statistics = statistics
         self.statistics: dict[str, Statistic] = {}
         # Every word and number is swapped for a placeholder, so units may follow a number and a
@@ -132,7 +135,9 @@ class _Parser:
 
     def expression(self, term: Term, text: str) -> Expression:
         names, statistics = frozenset(self.used), tuple(self.statistics.values())
-        return Expression(text, names, term.spec(text), self.needs_grid, statistics, term)
+        return Expression(
+            text, names, term.spec(text), self.needs_grid, statistics, term, self.points
+        )
 
     def gaps(self, node: ast.expr, depth: int = 0) -> list[Term]:
         if not isinstance(node, ast.Compare) or not all(
@@ -170,8 +175,21 @@ class _Parser:
                 if name in STATISTICS:
                     return self._statistic(name, node, depth + 1)
                 self.needs_grid |= name == "at"
-                return algebra.call(name, [self.term(arg, depth + 1) for arg in args])
+                return self._call(name, [self.term(arg, depth + 1) for arg in args], args)
         raise InputError("only numbers, names, + - * / ^, [index] and functions are allowed")
+
+    def _call(self, name: str, terms: list[Term], nodes: list[ast.expr]) -> Term:
+        found = algebra.call(name, terms)
+        if name == "at" and self.points is not None:
+            texts = zip(terms[1:], map(self._text, nodes[1:]), strict=True)
+            point = [
+                replace(self.expression(term, text), names=frozenset(names_in(text) & self.used))
+                for term, text in texts
+            ]
+            self.points += (tuple(point),)
+        elif terms[0].grid_axes > found.grid_axes:
+            self.points = None
+        return found
 
     def _statistic(self, kind: str, node: ast.Call, depth: int) -> Term:
         if len(node.args) != 1 + (kind == "quantile"):
@@ -186,7 +204,7 @@ class _Parser:
         if kind == "mean" and terms[0].shape:  # over a field or a vector, not over samples
             self.used, self.needs_grid = self.used | outer[0], True
             self.statistics |= outer[2]
-            return algebra.call(kind, terms)
+            return self._call(kind, terms, node.args)
         if not self.allows_statistics or self.statistics:
             other = "mean needs a field or a vector here: " if kind == "mean" else ""
             raise InputError(

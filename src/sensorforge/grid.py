@@ -67,6 +67,14 @@ class Grid:
             volume = volume[..., None] * abs(np.diff(span)).reshape(len(span), *[1] * axis, -1)
         return volume
 
+    def cells_around(self, points: list[list[Array]]) -> list[Array]:
+        """Along each axis of an upright grid, the indices that `value_at` reads at these points."""
+        pairs = zip(self.coordinates.values(), zip(*points, strict=True), strict=True)
+        return [
+            np.unique(np.hstack([c for p in along for c in _bracket(centres, p)]))
+            for centres, along in pairs
+        ]
+
     def value_at(self, values: Array, point: list[Array]) -> Array:
         """Interpolate (n, *grid) values at one point per row; NaN in a solid or off the grid."""
         (grid, values), count = self.upright(values), len(values)
@@ -77,8 +85,7 @@ class Grid:
             slack = 1e-9 * (faces[:, -1] - faces[:, 0])
             inside &= (position >= faces[:, 0] - slack) & (position <= faces[:, -1] + slack)
             home.append((faces[:, 1:-1] < position[:, None]).sum(axis=1))
-            below = (centres[:, 1:-1] < position[:, None]).sum(axis=1)
-            above = np.minimum(below + 1, centres.shape[1] - 1)
+            below, above = _bracket(centres, position)
             start, end = (centres[rows % len(centres), cell] for cell in (below, above))
             share = np.clip((position - start) / np.where(above > below, end - start, 1), 0, 1)
             pairs.append([(below, 1 - share), (above, share)])
@@ -92,9 +99,14 @@ class Grid:
         return np.where(inside, total / np.where(inside, weight, 1), np.nan)
 
 
+def _bracket(centres: Array, position: Array) -> tuple[Array, Array]:
+    below = (centres[:, 1:-1] < position[:, None]).sum(axis=1)
+    return below, np.minimum(below + 1, centres.shape[1] - 1)
+
+
 def midpoints(faces: Array) -> Array:
     """Cell centres along the last axis."""
-    return np.asarray((faces[..., 1:] + faces[..., :-1]) / 2)
+    return (faces[..., 1:] + faces[..., :-1]) / 2
 
 
 def faces_of(centres: Array) -> Array:

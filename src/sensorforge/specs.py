@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -129,8 +130,7 @@ class Limit:
         low, high = self._widened()
         broken = ~((self.values >= low) & (self.values <= high))
         if self.unless and broken.any():
-            others = np.broadcast_arrays(*(other.broken() for other in self.unless))
-            return np.asarray(broken & np.any(others, axis=0))
+            return broken & reduce(np.logical_or, (other.broken() for other in self.unless))
         return broken
 
     def excess(self) -> Array:
@@ -151,7 +151,7 @@ class Limit:
         if self.unless:
             others = np.broadcast_arrays(*(other.excess().max(axis=0) for other in self.unless))
             excess = np.minimum(excess, np.max(others, axis=0))
-        return np.asarray(np.nan_to_num(excess, nan=1.0, posinf=1e3, neginf=-1e3))
+        return np.nan_to_num(excess, nan=1.0, posinf=1e3, neginf=-1e3)
 
     def explain(self, row: int) -> str:
         """Why this row breaks the limit."""

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sensorforge.surrogates.flrnet.settings import Autoencoder
+from sensorforge.surrogates.tensors import floats
 
 SLOPE = 0.2
 DETAIL = 5.0  # how much smaller than the field the errors of a sketch are, roughly
@@ -152,7 +153,7 @@ def _fourier_features(shape: tuple[int, ...], sizes: Autoencoder, seed: int) -> 
     factor = sizes.patch * 2 ** len(sizes.channels)
     axes = [torch.linspace(0, 1, cells * factor) for cells in latent_grid(shape, sizes)]
     drawn = RandomState(seed).standard_normal((sizes.frequencies, 2)).clip(-2, 2)
-    frequencies = torch.tensor(drawn * sizes.frequency_scale, dtype=torch.float32)
+    frequencies = floats(drawn * sizes.frequency_scale)
     position = torch.stack(torch.meshgrid(*axes, indexing="ij"))
     angles = 2 * math.pi * torch.einsum("fd,dhw->fhw", frequencies, position)
     return torch.cat([angles.sin(), angles.cos()])

@@ -10,6 +10,7 @@ from sensorforge.arrays import Array
 from sensorforge.domain import Stencil
 from sensorforge.surrogates.flrnet.network import FLRNet, Observed
 from sensorforge.surrogates.flrnet.settings import Readings
+from sensorforge.surrogates.tensors import floats
 
 ROWS_PER_LAYOUT = 8  # each with other sensors dead; sharing makes the search for analogues cheap
 
@@ -70,4 +71,4 @@ class Sampler:
         return low * (self._random(count, 1) * math.log(high / low)).exp()
 
     def _floats(self, values: Array) -> Tensor:
-        return torch.tensor(values, dtype=torch.float32, device=self.device).nan_to_num_()
+        return floats(values, self.device).nan_to_num_()

@@ -1,11 +1,14 @@
 """Move FLRNet between torch and plain arrays, and run it in cache-sized pieces."""
 
+from functools import partial
+
 import numpy as np
 import torch
 
 from sensorforge.arrays import Array, Columns
 from sensorforge.domain import Domain
 from sensorforge.errors import InputError
+from sensorforge.surrogates import tensors
 from sensorforge.surrogates.flrnet.network import FLRNet
 from sensorforge.surrogates.flrnet.settings import Design
 from sensorforge.surrogates.gpu import full_precision, in_pieces
@@ -25,10 +28,6 @@ def new_network(domain: Domain, prior: Prior, design: Design, device: str, seed:
     return network.to(choose_device(device), memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
 
-def weights_of(network: torch.nn.Module) -> Columns:
-    return {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-
-
 def restored(domain: Domain, prior: Prior, design: Design, weights: Columns, device: str) -> FLRNet:
     """A trained network, ready to run."""
     network = new_network(domain, prior, design, device)
@@ -45,10 +44,7 @@ def reconstruct(
 ) -> tuple[Array, Array | None]:
     """(n, m) departures from the mean and, if asked, the error map, in the field's unit."""
     device, count = network.modes.device, len(sensors.readings)
-
-    def floats(values: Array) -> torch.Tensor:
-        return torch.tensor(values, dtype=torch.float32, device=device)
-
+    floats = partial(tensors.floats, device=device)
     entries = torch.tensor(sensors.stencil.entries, device=device)
     weights, mask = floats(sensors.stencil.weights), None if gains is None else floats(gains)
     readings, noise = floats(sensors.readings / network.size), floats(sensors.noise / network.size)
@@ -56,12 +52,10 @@ def reconstruct(
 
     def fill(rows: slice) -> None:
         own = rows if len(entries) > 1 else slice(1)
-        observed = network.observe(entries[own], weights[own], readings[rows], noise[rows])
-        mean, log_variance = network.encode(*observed, mask)
-        decoded = network.decode(mean, observed.estimates, log_variance if with_error else None)
+        decoded = network(entries[own], weights[own], readings[rows], noise[rows], with_error, mask)
         for target, values in zip(fields, (v for v in decoded if v is not None), strict=True):
             torch.from_numpy(target[rows]).copy_(values * network.size)
 
-    with full_precision():
+    with full_precision(device):
         in_pieces(fill, count, CPU_ROWS if network.decoder and device.type == "cpu" else GPU_ROWS)
     return fields[0], fields[1] if with_error else None

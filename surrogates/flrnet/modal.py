@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from sensorforge.arrays import Array
+from sensorforge.surrogates import tensors
 from sensorforge.surrogates.flrnet.network import FLRNet
 from sensorforge.surrogates.flrnet.settings import Steps
 from sensorforge.surrogates.flrnet.steps import Batch, Task, run_steps
@@ -30,13 +33,11 @@ def train_modal(
     steps: Steps,
     seed: int,
     deadline: float = math.inf,
+    checkpoint: Path | None = None,
 ) -> None:
     """Fit the residual on the linear estimate. `data` is for training, and for when to stop."""
     device = network.modes.device
-
-    def floats(values: Array) -> Tensor:
-        return torch.tensor(values, dtype=torch.float32, device=device)
-
+    floats = partial(tensors.floats, device=device)
     training, stopping = ((floats(p.readings / network.size), floats(p.coefficients)) for p in data)
     sites, share = torch.tensor(entries, device=device)[:, None], floats(energy / energy.sum())
 
@@ -65,4 +66,6 @@ def train_modal(
         mean = network.encode(*observed(stopping[0]))[0][:, 0]
         return float(((mean - stopping[1]).square() * share).sum(dim=1).mean())
 
-    run_steps(Task(network, draw, loss, validate), steps, seed, deadline=deadline)
+    run_steps(
+        Task(network, draw, loss, validate), steps, seed, checkpoint=checkpoint, deadline=deadline
+    )

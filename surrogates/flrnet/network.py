@@ -19,6 +19,7 @@ from sensorforge.surrogates.flrnet.autoencoder import Decoder
 from sensorforge.surrogates.flrnet.estimates import analogue_estimates, linear_estimate, nearest
 from sensorforge.surrogates.flrnet.settings import Design
 from sensorforge.surrogates.reconstruction.prior import Prior
+from sensorforge.surrogates.tensors import floats
 
 OCTAVES = 6  # of a sensor's position
 TOKEN_MODES = 64
@@ -55,7 +56,7 @@ class FLRNet(nn.Module):
             "spread": np.sqrt(prior.variance / self.size**2 + 0.01) * domain.known,
         }
         for name, table in tables.items():
-            self.register_buffer(name, torch.tensor(table, dtype=torch.float32), persistent=False)
+            self.register_buffer(name, floats(table), persistent=False)
         self.register_buffer("bank", torch.zeros(design.stored, rank))
         count = len(design.analogues) + design.linear_start
         self.decoder, latent, context = None, (1, rank), count * rank
@@ -69,6 +70,20 @@ class FLRNet(nn.Module):
             context = count * len(self.glimpses)
         features = 2 * min(rank, TOKEN_MODES) + 2 * OCTAVES * points.shape[1] + 5 + count
         self.encoder = SensorEncoder(features, context, *latent, design.attention)
+
+    def forward(
+        self,
+        entries: Tensor,
+        weights: Tensor,
+        readings: Tensor,
+        noise: Tensor,
+        with_error: bool,
+        gains: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor | None]:
+        """`observe`, `encode` and `decode` in turn."""
+        observed = self.observe(entries, weights, readings, noise)
+        mean, log_variance = self.encode(*observed, gains)
+        return self.decode(mean, observed.estimates, log_variance if with_error else None)
 
     @torch.no_grad()
     def observe(
@@ -117,7 +132,7 @@ class FLRNet(nn.Module):
         misses = (30 * (y[..., None] - modes @ estimates.mT)).asinh()
         angles = site[..., 2:, None] * math.pi * 2.0 ** torch.arange(OCTAVES, device=y.device)
         z, shape = 3 * (y / spread / 3).asinh(), 3 * modes[..., :TOKEN_MODES] / spread[..., None]
-        values = torch.stack([3 * z, 3 * y, spread.log(), (50 * noise).asinh(), noise > 0], dim=-1)
+        values = torch.stack([3 * z, 3 * y, spread.log(), (50 * noise).asinh(), noise.sign()], -1)
         waves = [wave.flatten(2) for wave in (angles.sin(), angles.cos())]
         tokens = torch.cat([shape, shape * z[..., None], *waves, values, misses], dim=-1)
         return Observed(tokens * live[..., None], live, estimates)

@@ -50,7 +50,8 @@ class Sensors:
 
     @property
     def live(self) -> Array:
-        return np.asarray(~np.isnan(self.readings))
+        live: Array = ~np.isnan(self.readings)
+        return live
 
     def gather(self, table: Array, rows: Array) -> Array:
         """(len(rows), k, ...) values of an (m, ...) table at these rows' sensors."""

@@ -1,0 +1,69 @@
+"""The scalar head's arithmetic, on NumPy arrays or torch tensors alike.
+
+A few rows are quicker in NumPy, and spare the program the import of torch.
+`xp` is the module of whichever it is given, and `weights` has the names of a ScalarHead's state.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from sensorforge.arrays import Array, Columns
+
+Weights = Mapping[str, Any]
+
+
+def scaled(features: Array, scaling: Columns) -> Array:
+    """Centre and scale in the features' own precision, and only then round to float32."""
+    centre, scale = (scaling[name].astype(features.dtype) for name in ("centre", "scale"))
+    values: Array = ((features - centre) / scale).astype(np.float32, copy=False)
+    return values
+
+
+def hidden(weights: Weights, stimulus: Any, gelu: Callable[[Any], Any]) -> Any:
+    """(units, n * points) for an (n, *points, features) stimulus, with any carriers after them."""
+    h = stimulus.reshape(-1, stimulus.shape[-1])[:, : weights["stack.0.weight"].shape[1]].T
+    for layer in range(sum(name.startswith("stack.") for name in weights) // 2):
+        h = weights[f"stack.{layer}.weight"] @ h
+        h += weights[f"stack.{layer}.bias"][:, None]
+        h = gelu(h)
+    return h
+
+
+def read_out(xp: Any, weights: Weights, stimulus: Any, h: Any, masks: Any = None) -> Any:
+    """(passes * n, points * outputs), for (passes, units) frozen dropout gains or for none.
+
+    With the rows along the last axis until the end, each output comes back contiguous.
+    """
+    weight = weights["last.weight"] * weights["spread"][:, None]
+    outputs, passes = len(weight), 1 if masks is None else len(masks)
+    if masks is not None:
+        weight = (weight[:, None] * masks).reshape(outputs * passes, -1)
+    out = (weight @ h).reshape(outputs, -1)
+    out += (weights["last.bias"] * weights["spread"] + weights["mean"])[:, None]
+    carriers = stimulus.reshape(-1, stimulus.shape[-1])[:, weights["stack.0.weight"].shape[1] :]
+    out = modulated(xp, out.T.reshape(passes, -1, outputs), carriers)
+    return out.reshape(passes * len(stimulus), -1)
+
+
+def modulated(xp: Any, amplitudes: Any, carriers: Any) -> Any:
+    """The sum of amplitude times carrier, in (real, imaginary) pairs; without carriers, as is."""
+    if not (count := carriers.shape[-1]):
+        return amplitudes
+    size, real, imaginary = amplitudes.shape[-1] // count, 0, 0
+    for wave in range(0, count, 2):
+        a, b = (amplitudes[..., i * size : (i + 1) * size] for i in (wave, wave + 1))
+        c, d = (carriers[..., i : i + 1] for i in (wave, wave + 1))
+        real, imaginary = real + a * c - b * d, imaginary + a * d + b * c
+    pairs = xp.stack([real, imaginary], -1)
+    return pairs.reshape(*pairs.shape[:-2], -1)
+
+
+def in_numpy(weights: Weights, stimulus: Array, masks: Array | None) -> Array:
+    """The whole head."""
+    from scipy.special import erf  # a fifth of a second, which `models` need not pay
+
+    h = hidden(weights, stimulus, lambda v: v * (0.5 + 0.5 * erf(0.5**0.5 * v)))
+    values: Array = read_out(np, weights, stimulus, h, masks)
+    return values
