@@ -14,6 +14,7 @@ from sensorforge.arrays import Array, Columns, take
 from sensorforge.contract import Model
 from sensorforge.errors import InputError, ModelError
 from sensorforge.files import require_writable, together
+from sensorforge.parallel import progress
 from sensorforge.surrogates.reconstruction.neural import NeuralReconstructor
 from sensorforge.surrogates.surrogate import Surrogate
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from sensorforge.surrogates.export import Graph
 
 CHECKED_ROWS = 64
-TOLERANCE = 1e-3  # of an output's largest value in a row; both sides run in float32
+ROUNDINGS = 100  # the difference allowed, in units of the model's own arithmetic noise
 SCALARS, FIELDS, RECORD = "scalars.onnx", "fields.onnx", "export.json"
 
 
@@ -48,15 +49,15 @@ def export(model: Model, folder: Path, sensors: Path | None = None) -> dict[str,
     require_writable(folder)
     record: dict[str, Any] = {"files": {}, "differences": {}, "card": model.card}
     with together(folder, RECORD, [SCALARS]) as staged:
-        for name, graph in _graphs(model, fixed):
+        for name, graph in progress(list(_graphs(model, fixed)), "Exporting"):
             graph.write(staged / name, take(x, slice(1)))
             record["files"][name] = _described(graph)
             record["differences"] |= _differences(graph, staged / name, x)
         for name, size in record["differences"].items():
-            if not size <= TOLERANCE:
+            if not size <= ROUNDINGS * model.rounding:
                 raise ModelError(
                     f"The export differs from evaluate by {size:.1e} in {name}; the limit is "
-                    f"{TOLERANCE:g}. Nothing was written."
+                    f"{ROUNDINGS * model.rounding:g}. Nothing was written."
                 )
         (staged / RECORD).write_text(json.dumps(record, indent=2))
     return record

@@ -23,7 +23,7 @@ from sensorforge.surrogates.inference import Networks
 from sensorforge.surrogates.reconstruction.neural import NeuralReconstructor
 from sensorforge.surrogates.reconstruction.subject import Sensors
 from sensorforge.surrogates.surrogate import Surrogate
-from sensorforge.surrogates.tracing import Choice, Traced, tensor_of
+from sensorforge.surrogates.tracing import Choice, Traced, constant, tensor_of
 
 VALID = "valid"
 
@@ -60,6 +60,7 @@ class Graph:
             options: Any = {"dynamo": True, "external_data": False, "verbose": False}
             options |= {"input_names": self.inputs, "output_names": names}
             program: Any = torch.onnx.export(module, example, **options)
+        constant.cache_clear()
         for node in program.model.graph.all_nodes():
             node.metadata_props.clear()  # which hold stack traces, with this machine's paths
         program.save(path)

@@ -86,7 +86,16 @@ class Choice(Traced):
 
 def tensor_of(values: Any) -> Tensor:
     """The tensor behind a Traced value; a plain array becomes a constant."""
-    return values.tensor if isinstance(values, Traced) else torch.tensor(np.array(values))
+    if isinstance(values, Traced):
+        return values.tensor
+    array = np.asarray(values)
+    return constant(array.tobytes(), array.dtype, array.shape)
+
+
+@cache
+def constant(data: bytes, kind: np.dtype[Any], shape: tuple[int, ...]) -> Tensor:
+    """Kept from a first, plain run: made while torch records, each would take five nodes."""
+    return torch.tensor(np.frombuffer(data, kind).reshape(shape))
 
 
 def _call(function: Callable[..., Any], args: Any, options: Any) -> Any:
