@@ -8,6 +8,7 @@ from sensorforge import hdf5
 from sensorforge.arrays import Columns
 from sensorforge.contract import Model
 from sensorforge.errors import InputError, located
+from sensorforge.specs import Input
 from sensorforge.units import to_si
 
 DATA_FORMAT = ("sensorforge-data", 1)
@@ -39,7 +40,9 @@ def read_runs(path: Path, model: Model) -> tuple[Columns, int]:
                 raise InputError(f"holds none of the {role} of {model.name}: {', '.join(known)}.")
         names = [name for name in specs if name in stored]
         count = len(np.atleast_1d(stored[names[0]]))
-        keep = stored.get("converged", np.ones(count)).astype(bool)
+        if (marks := stored.get("converged", np.ones(count))).dtype.kind not in "biuf":
+            raise InputError("'converged' must be true or false, or 1 or 0, for each run.")
+        keep = marks > 0
         if keep.shape != (count,) or not keep.any():
             raise InputError("holds no converged run.")
         columns = {}
@@ -49,6 +52,9 @@ def read_runs(path: Path, model: Model) -> tuple[Columns, int]:
                 raise InputError(
                     f"'{name}' has shape {values.shape}; expected {(count, *spec.shape)}."
                 )
+            is_text = isinstance(spec, Input) and bool(spec.choices)
+            if not is_text and values.dtype.kind not in "biufc":
+                raise InputError(f"'{name}' must hold numbers.")
             if contents.units.get(name):
                 with located(name):
                     values = to_si(values, contents.units[name] or "", spec.unit)

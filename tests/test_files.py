@@ -46,5 +46,18 @@ def test_another_programs_data_are_converted_to_si(orifice, tmp_path):
     }
 
 
+def test_runs_are_not_taken_on_trust(orifice, tmp_path):
+    def runs(**arrays):
+        with h5py.File(tmp_path / "data.h5", "w") as file:
+            file.update({"beta": [0.5, 0.6], "cd": [0.6, 0.6]} | arrays)
+        return read_runs(tmp_path / "data.h5", orifice)
+
+    assert runs(converged=[np.nan, 1])[1] == 1
+    with pytest.raises(sf.InputError, match="true or false"):
+        runs(converged=[b"no", b"yes"])
+    with pytest.raises(sf.InputError, match="'dp' must hold numbers"):
+        runs(dp=[b"a", b"b"])
+
+
 def test_validate_refuses_another_sensors_data(cli, shared):
     assert "holds none of the inputs" in cli("validate", "orifice", shared / "data/darcy.h5")[2]

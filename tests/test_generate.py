@@ -234,6 +234,18 @@ def test_a_whole_number_serves_as_a_count_and_a_switch(given):
     np.testing.assert_allclose(found["y"], -expected)
 
 
+def test_odd_names_units_and_messages_reach_the_file():
+    def odd(a):
+        if a > 1.5:
+            raise ValueError("not\0 text \udcff")
+        return {"p/q [bananas]": a}
+
+    sf.generate(odd, 2, "odd.h5", inputs={"a": {"range": [1, 2]}}, workers=1)
+    data = sf.read("odd.h5")
+    assert max(data.arrays["failure"]) == "odd raised ValueError: not text ?"
+    assert "'bananas' is not a known unit" in data.in_si("p÷q")[2]
+
+
 def test_a_long_job_forgets_no_run_that_it_still_needs(monkeypatch):
     model, written = sf.reference("rtd", cache="kept", workers=1), []
     x = model.sensor.place(latin_hypercube(model.sensor, 300, 0))

@@ -35,7 +35,9 @@ def solve(solver: Solver, row: Columns) -> hdf5.Contents:
         failure = failure or f"'{empty[0]}' is NaN or infinite"
     arrays.setdefault("seconds", np.array(time.perf_counter() - start))
     arrays |= {CELLS + kind: corners for kind, corners in run.cells.items()}
-    units = {name: unit for name, (_, unit, _) in converted.items()}
+    # A unit that is not known stays as written, so that whatever reads the file says so.
+    units = {hdf5.flat(name): unit for name, unit in run.units.items() if name not in row}
+    units |= {name: unit for name, (_, unit, _) in converted.items() if unit is not None}
     return hdf5.Contents(arrays, units, {"failure": failure})
 
 

@@ -44,8 +44,8 @@ def dump(path: Path, contents: Contents, kind: str, version: int, compress: bool
         for name, values in contents.arrays.items():
             options: dict[str, Any] = {}
             if values.dtype.kind == "U":
-                options = {"dtype": h5py.string_dtype()}  # which cannot hold a NUL
-                texts = [text.replace("\0", "") for text in values.ravel().tolist()]
+                options = {"dtype": h5py.string_dtype()}  # which holds only UTF-8, and no NUL
+                texts = [t.replace("\0", "").encode(errors="replace") for t in values.flat]
                 values = np.array(texts, dtype=object).reshape(values.shape)
             elif compress and values.size > 10_000:
                 options = {"compression": "gzip", "compression_opts": 6, "shuffle": True}
