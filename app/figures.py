@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Iterable
 from typing import Any
 
 import matplotlib
@@ -36,6 +37,11 @@ def data_url(figure: Figure) -> str:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
+
+
+def facing(axes: Iterable[str]) -> list[str]:
+    """A field's axes in the order of a picture: across the page, then up it."""
+    return sorted(axes, key=lambda name: (name == "time", not name.startswith(("x", "lon")), name))
 
 
 def pareto(search: dict[str, Any], units: dict[str, str | None]) -> Figure:

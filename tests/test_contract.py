@@ -15,6 +15,18 @@ def nozzle(beta=0.5, velocity=2.0):
     return {"dp": 500 * velocity**2 / beta**4, "taps": np.stack([beta, velocity], axis=1)}
 
 
+def trained():
+    """A surrogate of a scalar, a vector and a masked field."""
+    grids = np.meshgrid(np.linspace(0.3, 0.75, 6), np.linspace(1, 3, 5))
+    x, runs = (
+        np.linspace(0, 1, 30),
+        dict(zip(["beta", "velocity"], map(np.ravel, grids), strict=True)),
+    )
+    profile = np.where(x < 0.1, np.nan, np.cos(runs["beta"][:, None] * x))
+    data = runs | nozzle(**runs) | {"profile": profile, "x": x}
+    return sf.train(data, list(runs), ["dp", "taps", "profile"]).model
+
+
 class Case(NamedTuple):
     """An input to vary, a second input, and an output that falls as the first one rises."""
 
@@ -44,6 +56,7 @@ FLOW = Case("beta", 0.5, 0.6, [0.3, 0.75], "velocity", "dp")
         "realization",
         "function",
         "derived",
+        "trained",
         pytest.param("solver", marks=pytest.mark.openfoam),
         *(f"{name} {kind}" for name in CASES for kind in ("surrogate", "refined", "solver")),
     ],
@@ -58,6 +71,8 @@ def model(request, orifice):
         return request.getfixturevalue("solver")
     if request.param == "function":
         return sf.FunctionModel(nozzle, {"beta": sf.Input("", (0.3, 0.75), 0.5)})
+    if request.param == "trained":
+        return trained()
     if request.param == "derived":
         return DerivedModel(orifice, {}, {}).with_formulas({"peak": "max(abs(velocity_field))"})
     return orifice if request.param == "surrogate" else orifice.realizations(1, seed=4)[0]

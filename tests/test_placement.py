@@ -101,7 +101,6 @@ def test_impossible_rules_are_named(options, message):
         ({"f": np.ones((20, 6, 12))}, "same in every snapshot"),
         ({"f": smooth(20) * 1j}, "expected real"),
         ({"f": smooth(20), "x": X[:7], "y": Y}, "do not fit snapshots of shape"),
-        ({"f": smooth(20) * np.where(np.arange(20) == 7, np.nan, 1)[:, None, None]}, "snapshot 7"),
     ],
 )
 def test_unusable_data_are_named(arrays, message):
@@ -123,6 +122,29 @@ def test_gaps_are_filled_from_the_other_values_and_reported():
     found = snapshots_from(Contents({"f": np.where(gaps, np.nan, whole), "x": X, "y": Y}), ["f"])
     assert "values are missing" in found.notes[0]
     assert np.nanstd((found.fields.reshape(whole.shape) - whole)[gaps]) < 0.2 * np.nanstd(whole)
+
+
+@pytest.mark.parametrize(
+    ("units", "factor", "unit"),
+    [
+        (("m", "mm"), 1e-3, "m"),
+        (("degrees_east", "degrees_north"), 1, "degree"),
+        (("m", "Pa"), 1, None),
+    ],
+)
+def test_coordinates_in_different_units_are_brought_to_one(units, factor, unit):
+    contents = Contents({"f": smooth(20), "x": X, "y": Y}, dict(zip("xy", units, strict=True)))
+    domain = snapshots_from(contents, ["f"]).subject.domain
+    np.testing.assert_allclose(domain.coordinates["y"], factor * Y)
+    assert domain.unit == unit
+
+
+def test_an_empty_snapshot_is_left_out_and_named():
+    fields = smooth(20)
+    fields[7] = np.nan
+    found = snapshots_from(Contents({"f": fields, "x": X, "y": Y}), ["f"])
+    np.testing.assert_array_equal(found.fields, np.delete(fields, 7, 0).reshape(19, -1))
+    assert "snapshot 7" in found.notes[0]
 
 
 def test_the_stated_error_and_intervals_hold_on_fresh_noisy_snapshots():

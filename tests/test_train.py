@@ -8,8 +8,9 @@ from scipy.interpolate import RBFInterpolator
 from scipy.optimize import approx_fprime
 
 import sensorforge as sf
-from sensorforge.surrogates.learned import classical, neural, process
+from sensorforge.surrogates.learned import choosing, classical, neural, process
 from sensorforge.surrogates.learned.kernels import Expansion, Kernel
+from sensorforge.surrogates.learned.task import Record
 
 X, Y = np.linspace(0, 1, 12), np.linspace(2, 0, 8)
 
@@ -30,6 +31,18 @@ def trained():
     field[:, 0, 0] = np.nan
     data = x | {"f": field, "s": np.sin(3 * x["a"]) * x["b"], "x": X, "y": Y}
     return sf.train(data, ["a", "b"], ["f", "s"])
+
+
+def test_least_squares_is_numpys_and_leaving_out_is_refitting():
+    rng = np.random.default_rng(0)
+    x, y, kernel = rng.random((20, 2)), rng.random((20, 1)), Kernel.fixed("none", 1, 1.0, 2)
+    terms = np.c_[np.ones(20), x]
+    made = terms[:2] @ np.linalg.lstsq(terms[2:], y[2:])[0]
+    np.testing.assert_allclose(Expansion(kernel, x[2:]).fit(y[2:]).predict(x[:2]), made)
+    residuals, variances = Expansion(kernel, x).fit(y).left_out(np.arange(20) // 2, np.arange(20))
+    np.testing.assert_allclose(residuals[:2], y[:2] - made)
+    leverage = terms[:2] @ np.linalg.inv(terms[2:].T @ terms[2:]) @ terms[:2].T
+    np.testing.assert_allclose(variances[:2], 1 + leverage.diagonal())
 
 
 def test_the_thin_plate_fit_is_scipys_and_leaving_out_is_refitting():
@@ -165,6 +178,20 @@ def test_a_field_that_grows_as_a_power_is_learnt_as_a_size_and_a_shape():
         x | {"f": x["a"][:, None, None] ** 2 * plume(1, 1), "x": X, "y": Y}, ["a", "b"], "f"
     ).model
     np.testing.assert_allclose(model.evaluate({"a": 200}, ["f"])["f"], 4e4 * plume(1, 1), rtol=1e-4)
+
+
+def test_a_power_law_over_twenty_decades_is_found():
+    x = {name: 1e4**values for name, values in sample(20).items()}
+    model = sf.train(x | {"y": (x["a"] / x["b"]) ** 4}, ["a", "b"], "y").model
+    assert model.evaluate({"a": 1e5, "b": 1e7})["y"] == pytest.approx(1e-8, rel=1e-6, abs=0)
+
+
+def test_two_outlying_runs_do_not_talk_a_field_out_of_the_plain_spline():
+    rows, errors = np.arange(20), np.r_[np.ones(18), 10, 10]
+    standard = Record("spline", rows, errors)
+    lucky, sure = (Record("", rows, e) for e in (np.r_[1.2 * errors[:18], 2, 2], 0.8 * errors))
+    assert lucky.score() < sure.score() < standard.score()
+    assert [choosing._is_surer(one, standard) for one in (lucky, sure)] == [False, True]
 
 
 def test_long_transients_are_held_out_whole(monkeypatch):

@@ -112,7 +112,7 @@ class _Job:
         learner = self._learner("tested", split.choosing)
         layout = self._layout(learner, settings, 0.45)
         model: Reconstructor = learner.build(settings)
-        if not (skipped := _why_not_flrnet(self.method, len(fields), self.clock)):
+        if not (skipped := self._why_not_flrnet(settings)):
             neural, ratio, own = self._network(split, settings, layout)
             # It had one fold only, so it is scored beside the other method on that one.
             found["methods"]["flrnet"] = found["methods"][settings.method] * ratio
@@ -164,6 +164,18 @@ class _Job:
 
         return learner.stages.once("layout", search)[1]["layout"]
 
+    def _why_not_flrnet(self, settings: Settings) -> str:
+        if self.method != "auto":
+            return "" if self.method == "flrnet" else f"the method '{self.method}' was asked for"
+        if len(self.fields) < FLRNET_LEAST:
+            return f"a network needs {FLRNET_LEAST} snapshots or more"
+        if self.clock.limit < math.inf:
+            hurried = self.clock.at(0.7) - time.monotonic() < 10
+            return "the time limit leaves it too little" if hurried else ""
+        if len(self.fields) <= MAX_STORED:
+            return f"up to {MAX_STORED:,} snapshots it trains only if given a time limit"
+        return "" if settings.method == "kernel" else "the kernel found nothing nonlinear to learn"
+
     def _network(
         self, split: Split, settings: Settings, layout: Array
     ) -> tuple[Reconstructor, float, Array]:
@@ -173,9 +185,9 @@ class _Job:
         rows = np.setdiff1d(split.choosing, split.held_out[0]), split.held_out[0]
         learner, check = self._learner("flrnet", rows[0]), thinned(rows[1], MOST_CHECKED)
         linear = learner.build(replace(settings, method="linear", blend=0))
-        neural = learn_flrnet(
-            linear, layout, self.fields, rows, self.seed, self.clock.at(0.7), learner.stages
-        )
+        asked = self.method == "flrnet" or self.clock.limit < math.inf
+        plan = self.seed, self.clock.at(0.7), learner.stages, not asked
+        neural = learn_flrnet(linear, layout, self.fields, rows, *plan)
         ours, theirs = (
             score(judge(one, self.fields[check]), self.rules, layout)[1].mean()
             for one in (neural, learner.build(settings))
@@ -225,14 +237,3 @@ def _curve(validation: Validation, settings: Settings, count: int) -> list[dict[
         {"count": size, "mean_error": a, "rms_error": b}
         for size, a, b in zip(counts, mean, rms, strict=True)
     ]
-
-
-def _why_not_flrnet(method: str, snapshots: int, clock: _Clock) -> str:
-    if method != "auto":
-        return "" if method == "flrnet" else f"the method '{method}' was asked for"
-    if snapshots < FLRNET_LEAST:
-        return f"a network needs {FLRNET_LEAST} snapshots or more"
-    if clock.limit == math.inf:
-        few = snapshots <= MAX_STORED
-        return f"up to {MAX_STORED:,} snapshots it trains only if given a time limit" if few else ""
-    return "" if clock.at(0.7) - time.monotonic() > 10 else "the time limit leaves it too little"

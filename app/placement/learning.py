@@ -1,7 +1,5 @@
 """Train FLRNet on a user's snapshots, for one layout."""
 
-import numpy as np
-
 from sensorforge.app.placement.selection import MOST_CHECKED, thinned
 from sensorforge.arrays import Array
 from sensorforge.surrogates.flrnet.inference import new_network
@@ -13,7 +11,7 @@ from sensorforge.surrogates.stages import UNKEPT, Stages, State
 from sensorforge.surrogates.tensors import weights_of
 
 ATTENTION = Attention(64, 4, 1, 1, dropout=0.0)
-BATCH, MOST_STEPS = 64, 6000
+BATCH, BRIEF_STEPS, MOST_STEPS = 64, 2000, 6000
 
 
 def learn_flrnet(
@@ -24,8 +22,14 @@ def learn_flrnet(
     seed: int,
     deadline: float,
     stages: Stages = UNKEPT,
+    briefly: bool = False,
 ) -> NeuralReconstructor:
-    """A residual on `linear`. `rows` are those to learn from, and those that say when to stop."""
+    """A residual on `linear`.
+
+    Args:
+        rows: Those to learn from, and those that say when to stop.
+        briefly: Take no longer than ten times a job on a tenth of the snapshots.
+    """
     subject, prior = linear.subject, linear.prior
     design = Design(ATTENTION, None, (1, 0, len(layout)), True, entries=tuple(layout.tolist()))
 
@@ -37,7 +41,8 @@ def learn_flrnet(
             Pairs(readings[own], coefficients[own])
             for own in (rows[0], thinned(rows[1], 4 * MOST_CHECKED))
         )
-        steps = Steps(int(np.clip(3 * len(rows[0]), 600, MOST_STEPS)), BATCH, 3e-3, 0.05)
+        count = max(len(fields) // 5, BRIEF_STEPS) if briefly else max(3 * len(rows[0]), 600)
+        steps = Steps(min(count, MOST_STEPS), BATCH, 3e-3, 0.05)
         plan = subject.noise, steps, seed, deadline
         train_modal(network, layout, prior.energy, (taught, checked), *plan)
         return {}, weights_of(network)

@@ -51,9 +51,9 @@ def _layout(result: "PlacementResult") -> Figure:
         _draw(
             axes, domain, np.where(barred, 1, np.nan), None, cmap="Greys", vmin=1, vmax=2, alpha=0.6
         )
-    across = domain.names[1] if len(domain.names) > 1 else None
+    across, *up = _plane(domain)
     for sensor in sensors:
-        place = sensor[domain.names[0]], sensor[across] if across else 0
+        place = sensor[across], sensor[up[0]] if up else 0
         marker = "s" if sensor["installed"] else "o"
         axes.plot(*place, marker, color=figures.ORANGE, markeredgecolor="white", clip_on=False)
         if len(sensors) <= MOST_LABELS:
@@ -68,7 +68,7 @@ def _example(result: "PlacementResult") -> Figure:
     example, domain = result.example, result.model.subject.domain
     unit, misses = result.data["placement"]["units"]["field"], np.abs(example.made - example.truth)
     columns = 2 if _aspect(domain) > 0.26 else 1
-    height = 0.5 + (0.45 + 6.8 / columns * _aspect(domain)) * 4 / columns
+    height = 0.5 + (0.45 + 7.2 / columns * _aspect(domain)) * 4 / columns
     figure = _page(height)
     first = slice(None, None, domain.components)
     values = {"vmin": np.nanmin(example.truth[first]), "vmax": np.nanmax(example.truth[first])}
@@ -82,8 +82,12 @@ def _example(result: "PlacementResult") -> Figure:
     }
     grid = figure.subplots(4 // columns, columns, sharex=True).flat
     for axes, (title, (field, style)) in zip(grid, panels.items(), strict=True):
-        _draw(axes, domain, field, heading(title, unit), **style)
+        is_last = axes.get_subplotspec().is_last_col()  # the panels of a row share their scale
+        _draw(axes, domain, field, heading(title, unit), is_last, **style)
         axes.label_outer()
+        if ylabel := axes.get_ylabel():  # once for all: a flat panel is shorter than its label
+            figure.supylabel(ylabel, x=0.012, fontsize=10)
+            axes.set_ylabel("")
     return figure
 
 
@@ -116,37 +120,48 @@ def _curve(found: dict[str, Any]) -> Figure | None:
 
 def _page(height: float) -> Figure:
     """A figure with fixed margins: fitting them takes as long as drawing it."""
-    margins = SubplotParams(0.085, 0.55 / height, 0.9, 1 - 0.3 / height, 0.25, 0.3)
+    margins = SubplotParams(0.085, 0.55 / height, 0.9, 1 - 0.3 / height, 0.08, 0.3)
     return Figure((9, height), subplotpars=margins)
+
+
+def _plane(domain: Domain) -> dict[str, Array]:
+    """The cells' coordinates across and up the page. A body is seen along its shortest side."""
+    lines = dict(zip(domain.names, domain.points[:: domain.components].T, strict=True))
+    widest = sorted(lines, key=lambda name: -np.ptp(lines[name]))[:2]
+    return {name: lines[name] for name in figures.facing(widest)}
 
 
 def _aspect(domain: Domain) -> float:
     """Height over width of a picture: the field's own, within what a page can show."""
-    extent = np.ptp(domain.points, axis=0)
-    return float(np.clip(extent[1] / (extent[0] or 1), 0.14, 0.8)) if len(extent) > 1 else 0.14
+    width, *height = map(np.ptp, _plane(domain).values())
+    return float(np.clip(sum(height) / (width or 1), 0.14, 0.8))
 
 
-def _draw(axes: Axes, domain: Domain, values: Array, title: str | None, **style: Any) -> None:
-    """The first component of (m,) values; a solid body as seen along its last coordinate."""
-    values, points = values[:: domain.components], domain.points[:: domain.components]
-    x, y = points[:, 0], points[:, 1] if points.shape[1] > 1 else np.zeros(len(points))
+def _draw(
+    axes: Axes, domain: Domain, values: Array, title: str | None, bar: bool = True, **style: Any
+) -> None:
+    """The first component of (m,) values."""
+    values, plane = values[:: domain.components], _plane(domain)
     drawn: Any
-    if (grid := domain.grid()) and points.shape[1] == 2:
-        lines = list(domain.coordinates.values())
-        image = values.reshape(domain.mask.shape)[np.ix_(*map(np.argsort, lines))]
-        faces = [np.sort(grid.faces[name][0]) for name in domain.names]
-        x_first = next(iter(domain.coordinates)) == domain.names[0]
-        drawn = axes.pcolorfast(faces[0], faces[1], image.T if x_first else image, **style)
+    if (grid := domain.grid()) and len(domain.names) == 2:
+        grid, (image,) = grid.upright(values.reshape(1, *domain.mask.shape))
+        x, y = (grid.faces[name][0] for name in plane)
+        drawn = axes.pcolorfast(x, y, image.T if list(plane) == domain.names else image, **style)
     else:
-        shown = np.random.default_rng(0).permutation(len(x))[:MOST_DOTS]
-        size = np.clip(60_000 / len(shown), 4, 60)
+        x, y, *_ = *plane.values(), np.zeros(len(values))
+        known = np.flatnonzero(np.isfinite(values))
+        shown = np.random.default_rng(0).permutation(known)[:MOST_DOTS]
+        size = np.clip(60_000 / domain.mask.size, 4, 60)
         drawn = axes.scatter(
             x[shown], y[shown], size, values[shown], linewidths=0, rasterized=True, **style
         )
         axes.margins(0.01)
     if title:
-        labels = [heading(name, domain.unit) for name in domain.names]
-        axes.set(xlabel=labels[0], ylabel=" ".join(labels[1:2]), facecolor="#cccccc")
+        labels = [heading(name, domain.unit) for name in plane]
+        axes.set(xlabel=labels[0], ylabel=" ".join(labels[1:]), facecolor="#cccccc")
+        if len(labels) == 1:
+            axes.set_yticks([])
         axes.set_box_aspect(_aspect(domain))
         axes.set_title(title, loc="left", fontsize=10)
+    if title and bar:
         axes.figure.colorbar(drawn, cax=axes.inset_axes((1.02, 0, 0.025, 1)))

@@ -1,17 +1,19 @@
 """Read a user's snapshots of a field from a data file."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from sensorforge import hdf5
+from sensorforge.app.placement.quantities import in_unit
 from sensorforge.app.placement.storage import Storage
 from sensorforge.app.reading.dataset import is_time, some
 from sensorforge.app.reading.formats import read
-from sensorforge.app.reading.geometry import find_geometry
+from sensorforge.app.reading.geometry import Geometry, find_geometry
 from sensorforge.app.reading.runs import from_blocks
-from sensorforge.arrays import Array
+from sensorforge.arrays import Array, Columns
 from sensorforge.domain import Domain
 from sensorforge.errors import InputError, located, unknown_name
 from sensorforge.surrogates.reconstruction.subject import Subject
@@ -69,6 +71,11 @@ def snapshots_from(
         notes.append(
             f"{count - len(fields)} snapshots are marked as unconverged, and were left out."
         )
+    filled = np.isfinite(fields).sum(axis=1)
+    if (empty := filled < 0.1 * np.median(filled if len(filled) else 0)).any():
+        listed = some([str(number) for number in numbers[empty]]).replace(";", ",")
+        notes.append(f"Left out, with next to no values: snapshot {listed} (counting from 0).")
+        fields, numbers = fields[~empty], numbers[~empty]
     if len(fields) < MIN_SNAPSHOTS:
         raise InputError(
             f"'{names[0]}' has too few snapshots: {len(fields)}. At least {MIN_SNAPSHOTS} are "
@@ -82,8 +89,8 @@ def snapshots_from(
         cells = [int(np.prod(cells))]
     components = fields.shape[1] // int(np.prod(cells))
     mask, fields, note = _masked(fields, components, numbers)
-    unit = _unit(contents.units.get(geometry.source or ""))
-    domain = Domain(geometry.coordinates, mask.reshape(cells), components, unit)
+    coordinates, unit = _in_one_unit(geometry, contents.units)
+    domain = Domain(coordinates, mask.reshape(cells), components, unit)
     low, high = (end(fields, axis=0).reshape(-1, components)[mask] for end in (np.min, np.max))
     if not (swing := np.sqrt(np.square(high - low, dtype=float).mean(axis=0))).any():
         raise InputError(f"'{names[0]}' is the same in every snapshot, so needs no sensor.")
@@ -135,8 +142,6 @@ def _masked(fields: Array, components: int, numbers: Array) -> tuple[Array, Arra
         notes.append(f"{partial:,} cells are empty in most snapshots, and were masked.")
     if share[mask].any():
         missing &= known
-        if (empty := np.flatnonzero(missing.sum(axis=1) > 0.9 * known.sum())).size:
-            raise InputError(f"snapshot {numbers[empty[0]]} has next to no values. Remove it.")
         notes.append(
             f"{missing.sum():,} values are missing, the first in snapshot "
             f"{numbers[missing.any(axis=1).argmax()]}. They were estimated from the other values."
@@ -160,6 +165,19 @@ def _filled(fields: Array, missing: Array) -> Array:
             coefficients[rows, i] * prior.modes[columns, i] for i in range(coefficients.shape[1])
         )
     return fields
+
+
+def _in_one_unit(geometry: Geometry, units: Mapping[str, str | None]) -> tuple[Columns, str | None]:
+    """The coordinates, all in the first one's unit; as they are, where that cannot be."""
+    lines, unit = geometry.coordinates, _unit(units.get(geometry.source or ""))
+    stated = {name.lower(): _unit(text) for name, text in units.items()}
+    others = {name: own for name in lines if (own := stated.get(name)) and own != unit}
+    if others and all(str(own).startswith("degree") for own in (unit, *others.values())):
+        return lines, "degree"
+    try:
+        return lines | {name: in_unit(lines[name], own, unit) for name, own in others.items()}, unit
+    except InputError:
+        return lines, None
 
 
 def _unit(text: str | None) -> str | None:

@@ -50,7 +50,8 @@ def arranged(data: Dataset, taken: list[str], values: Array) -> tuple[Array, Lay
         if [len(line) for line in lines.values()] == cells and all(
             (step > 0).all() or (step < 0).all() for step in steps
         ):
-            units |= dict.fromkeys(lines, unit)
+            stated = {name.lower(): found[1] for name, found in given.items()}
+            units |= {name: stated.get(name, unit) if geometry.source else None for name in lines}
             layout = Layout((), axes | lines, units=units, located=bool(geometry.source))
         else:
             if [len(line) for line in lines.values()] == cells:  # a grid, but out of order

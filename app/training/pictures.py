@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sensorforge.app.figures import BLUE, GREY, ORANGE, SKY
+from sensorforge.app.figures import BLUE, GREY, ORANGE, SKY, facing
 from sensorforge.app.formatting import heading, scale_for
 from sensorforge.arrays import Array
 from sensorforge.specs import Output
@@ -73,7 +73,7 @@ def example(name: str, spec: Output, layout: Layout, held: HeldOut, row: int) ->
     labels = [heading(n, layout.units.get(n, layout.units.get("points"))) for n in lines]
     if len(lines) == 1:
         return _curves(next(iter(lines.values())), maps, labels[0], label)
-    if layout.points is None and list(lines) != ["x", "y"]:
+    if layout.points is None and list(lines) != facing(lines):
         lines, labels, maps = dict(reversed(lines.items())), labels[::-1], [m.T for m in maps]
     across, up = lines.values()
     ratio = 0.6 if "time" in lines else float(np.clip(np.ptp(up) / np.ptp(across), 0.1, 1.5))

@@ -19,7 +19,7 @@ MAX_MODES = 256
 GROWS = 4  # a field whose norm spans this factor is also tried as a size times a shape
 MAX_DECODING = 2e9  # operations to decode every run, which that takes for each variant
 WIDE = 100  # an output that spans this factor is judged by its relative error too
-VANISHING = 1e9  # over this span its least values are as good as 0, and their logarithms wild
+VANISHING = 1e9  # over this span its least values are as good as 0
 
 
 @dataclass(frozen=True)
@@ -113,18 +113,14 @@ class Task:
             low, high = self._norms.min(), self._norms.max()
             affordable = self.y.size * min(len(self.y), MAX_MODES) < MAX_DECODING
             return [0, 1] if affordable and GROWS * low < high < VANISHING * low else [0]
-        single = np.ptp(self.y) > 0
-        single = single and np.abs(self.y).max() < VANISHING * np.abs(self.y).min()
-        return [0, *(sign for sign in (1, -1) if single and (sign * self.y > 0).all())]
+        return [0, *(sign for sign in (1, -1) if np.ptp(self.y) and (sign * self.y > 0).all())]
 
     @cached_property
     def is_relative(self) -> bool:
-        is_scalar = not self.layout.shape
-        return (
-            is_scalar
-            and len(self.signs) > 1
-            and bool(np.abs(self.y).max() > WIDE * np.abs(self.y).min())
-        )
+        if self.layout.shape or len(self.signs) == 1:
+            return False
+        low, high = np.abs(self.y).min(), np.abs(self.y).max()
+        return bool(WIDE * low < high < VANISHING * low)
 
     @cached_property
     def swing(self) -> float:
