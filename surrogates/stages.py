@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from sensorforge.surrogates.modelfile import ModelFile
 
 State = tuple[dict[str, Any], Columns]  # JSON and arrays
 
+MOST_WAITS = 100
 SMALL_BYTES = 10e6
 BYTES_PER_SECOND = 20e6  # a larger stage that came faster than this is as quickly made again
 
@@ -61,7 +62,7 @@ def resumable(folder: Path | None, settings: object, data: Iterable[Array]) -> I
         digest.update(np.ascontiguousarray(values).data)
     made = [folder, *(parent for parent in folder.parents if not parent.exists())]
     try:
-        with exclusive(folder):
+        with _held(folder):
             own = set(folder.glob(".sensorforge.*"))
             yield Stages(folder / digest.hexdigest()[:16])
             for path in set(folder.iterdir()) - own:
@@ -70,3 +71,16 @@ def resumable(folder: Path | None, settings: object, data: Iterable[Array]) -> I
         with suppress(OSError):  # unless it holds finished stages, or another run's lock
             for empty in made:
                 empty.rmdir()
+
+
+@contextmanager
+def _held(folder: Path) -> Iterator[None]:
+    """A run that ends takes the folder away from under those that wait, so they ask again."""
+    with ExitStack() as stack:
+        for _ in range(MOST_WAITS):
+            with suppress(FileNotFoundError):
+                stack.enter_context(exclusive(folder))
+                break
+        else:
+            stack.enter_context(exclusive(folder))
+        yield

@@ -8,6 +8,7 @@ import pytest
 
 import sensorforge as sf
 from sensorforge import contract
+from sensorforge.app.reading.dataset import Dataset
 from sensorforge.derived import DerivedModel
 
 
@@ -17,14 +18,15 @@ def nozzle(beta=0.5, velocity=2.0):
 
 def trained():
     """A surrogate of a scalar, a vector and a masked field."""
-    grids = np.meshgrid(np.linspace(0.3, 0.75, 6), np.linspace(1, 3, 5))
+    grids = np.meshgrid([0.3, 0.4, 0.5, 0.6, 0.75], np.linspace(1, 3, 5))
     x, runs = (
         np.linspace(0, 1, 30),
         dict(zip(["beta", "velocity"], map(np.ravel, grids), strict=True)),
     )
     profile = np.where(x < 0.1, np.nan, np.cos(runs["beta"][:, None] * x))
     data = runs | nozzle(**runs) | {"profile": profile, "x": x}
-    return sf.train(data, list(runs), ["dp", "taps", "profile"]).model
+    units = {"beta": "1", "velocity": "m/s"}
+    return sf.train(Dataset("nozzle", data, units), list(runs), ["dp", "taps", "profile"]).model
 
 
 class Case(NamedTuple):

@@ -16,6 +16,7 @@ from sensorforge.app.placement.rules import Rules, make_rules
 from sensorforge.app.placement.search import Search, score
 from sensorforge.app.placement.selection import (
     MOST_CHECKED,
+    SAMPLED_ENTRIES,
     Learner,
     Settings,
     Split,
@@ -31,6 +32,7 @@ from sensorforge.surrogates.reconstruction.calibration import fit_widths
 from sensorforge.surrogates.reconstruction.kernel import MAX_STORED
 from sensorforge.surrogates.reconstruction.subject import MAX_SENSORS, Subject
 from sensorforge.surrogates.stages import Stages, State, resumable
+from sensorforge.surrogates.threads import threads_for
 
 METHODS = ("auto", "linear", "kernel", "flrnet")
 WORK = ".place.work"
@@ -81,7 +83,8 @@ def place_sensors(
     settings = record, method, time_limit, subject, versions()
     with resumable(out and out / WORK, settings, [fields, subject.domain.points]) as stages:
         job = _Job(subject, fields, rules, options.sensors[0], method, seed, clock, stages)
-        model, layout, example, found = job.run()
+        with threads_for(fields.size):
+            model, layout, example, found = job.run()
         described = describe_layout(layout, rules, subject, snapshots.storage)
         found["recommended"] = described | {"test": model.facts["errors"][subject.name]}
         found |= {"target_error": rules.target_error, "snapshots": len(fields), "notes": notes}
@@ -107,7 +110,8 @@ class _Job:
     def run(self) -> tuple[Reconstructor, Array, Example, dict[str, Any]]:
         """The reconstructor, its layout, a test snapshot, and how they were chosen."""
         fields, rules, split = self.fields, self.rules, Split.of(len(self.fields))
-        found, arrays = self.stages.once("validation", lambda: self._validate(split))
+        with threads_for(SAMPLED_ENTRIES):
+            found, arrays = self.stages.once("validation", lambda: self._validate(split))
         settings, evidence = Settings(**found["settings"]), [arrays["evidence"]]
         learner = self._learner("tested", split.choosing)
         layout = self._layout(learner, settings, 0.45)

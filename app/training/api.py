@@ -25,6 +25,7 @@ from sensorforge.surrogates.learned.model import LearnedModel
 from sensorforge.surrogates.learned.task import Budget
 from sensorforge.surrogates.modelfile import ModelFile
 from sensorforge.surrogates.stages import resumable
+from sensorforge.surrogates.threads import threads_for
 
 Data = str | os.PathLike[str] | Dataset | Mapping[str, ArrayLike]
 
@@ -72,7 +73,7 @@ def train(
         arrays = [*runs.values.values(), *([] if runs.groups is None else [runs.groups])]
         with resumable(target and target.with_name(f".{target.name}.work"), job, arrays) as stages:
             budget = Budget(start + (time_limit or math.inf), clock, seed, device, stages)
-            with located(found.source):
+            with located(found.source), threads_for(sum(values.size for values in arrays)):
                 stored, held = fit(name, runs, budget, method)
             _describe(stored.card, chosen, Path(found.source).name)
             model = LearnedModel(stored, device)

@@ -19,6 +19,7 @@ from sensorforge.surrogates.learned.encoding import Encoding
 from sensorforge.surrogates.learned.kernels import MAX_CENTRES, Expansion
 from sensorforge.surrogates.learned.layout import Layout
 from sensorforge.surrogates.learned.task import Budget, Task
+from sensorforge.surrogates.threads import threads_for
 
 
 def next_runs(
@@ -44,7 +45,8 @@ def next_runs(
     for values in outputs:
         y = flattened(values[-MAX_CENTRES:])
         task = Task(encoding, x, y, np.arange(len(y)), Layout(values.shape[1:]), {})
-        beliefs.append(_Belief(task, candidates, reference, sense))
+        with threads_for(y.size):
+            beliefs.append(_Belief(task, candidates, reference, sense))
     logs = encoding.views()[:2][-1]
     distances = cdist(encoding.features(candidates, logs), encoding.features(tried, logs))
     # A candidate whose nearest run failed will probably fail too.
