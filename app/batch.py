@@ -20,7 +20,7 @@ from sensorforge.app.outcome import RESULT, versions
 from sensorforge.app.pages import render
 from sensorforge.app.saving import SAMPLES, discard
 from sensorforge.app.study import Study
-from sensorforge.app.tables import write_table
+from sensorforge.app.table_writing import write_table
 from sensorforge.child import Lost
 from sensorforge.errors import SensorforgeError
 from sensorforge.files import NoSpaceError, exclusive, require_writable, write_text

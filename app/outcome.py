@@ -6,7 +6,6 @@ import platform
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -51,6 +50,8 @@ def recorded(data: dict[str, Any]) -> dict[str, Any]:
 @cache
 def versions() -> dict[str, str]:
     """Of Python, and of the libraries that the numbers depend on."""
+    from importlib.metadata import version  # slow to import
+
     return {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from sensorforge import hdf5
 from sensorforge.app.outcome import REPORT, RESULT
-from sensorforge.app.tables import write_table
+from sensorforge.app.table_writing import write_table
 from sensorforge.files import together
 from sensorforge.physics.data import DATA_FORMAT
 from sensorforge.uq.inverse import forward_of

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -16,7 +15,7 @@ from sensorforge.arrays import Columns
 from sensorforge.errors import InputError
 
 MODEL_FORMAT = ("sensorforge-model", 1)
-MAX_CELLS = 50_000_000  # of a grid that a layout declares
+MAX_CELLS = 50_000_000  # of the grid that a sensor's layout declares
 
 
 @dataclass(frozen=True)
@@ -58,12 +57,11 @@ class ModelFile:
         kinds = {"sensor": str, "layout": dict, "card": dict, "sha256": str}
         if all(isinstance(meta.get(key), kind) for key, kind in kinds.items()):
             stored = cls(meta["sensor"], meta["layout"], contents.arrays, meta["card"])
-            weights = sum(values.size for values in stored.arrays.values())
-            if excess := next(_excesses(stored.layout, weights, len(stored.arrays)), None):
-                raise InputError(f"{path} is damaged: it declares {excess}.")
             described = _text_digest(stored.layout)
             found = meta["sha256"], meta.get("layout_sha256", described)
             if found == (stored.digest(), described):
+                if "architecture" in stored.layout or stored.part("head"):
+                    _require_fit(path, stored)
                 return stored
         raise InputError(f"{path} is damaged: its contents do not match their checksum.")
 
@@ -72,27 +70,26 @@ def _text_digest(layout: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(layout).encode()).hexdigest()
 
 
-def _excesses(layout: dict[str, Any], weights: int, arrays: int) -> Iterator[str]:
-    """Sizes anywhere in a layout that its arrays could not fill, so that none is ever built."""
-
-    def sizes(*keys: str) -> list[int]:
-        values = [layout.get(key) for key in keys]
-        flat = [v for value in values for v in (value if isinstance(value, list) else [value])]
-        return [abs(value) for value in flat if isinstance(value, int)]
-
-    layers = sum(sizes("layers", "blocks", "pooling_blocks"))
-    chain = sizes("features", "head", "hidden", "scalars", "outputs", "channels", "latent")
-    needs = [
-        math.prod(2 * sizes("width") + sizes("modes")) * max(layers, 1),
-        math.prod(sizes("width", "projection")),
-        sum(a * b for a, b in pairwise(chain)),
-        *sizes("inputs", "maps", "carriers", "stored", "patch", "frequencies", "degree"),
-        *chain,
-    ]
-    if max(needs) > weights or layers + len(sizes("head", "hidden", "channels")) > arrays:
-        yield f"a network larger than the {weights:,} weights that it holds"
-    if max(math.prod(sizes("grid")), math.prod(sizes("shape"))) > MAX_CELLS:
-        yield f"a grid above the limit of {MAX_CELLS:,} cells"
-    for inner in layout.values():
-        if isinstance(inner, dict):
-            yield from _excesses(inner, weights, arrays)
+def _require_fit(path: Path, stored: ModelFile) -> None:
+    """A sensor's networks are built on first use, so their sizes are checked against the arrays."""
+    layout, shapes = stored.layout, {name: a.shape for name, a in stored.arrays.items()}
+    try:
+        sizes, inner = layout["architecture"], "field.operator"
+        width, (first, *others) = sizes["width"], sizes["modes"]
+        spectral = (first, *(2 * count for count in others), 2, width, width)
+        widths = pairwise([layout["features"], *layout["head"]])
+        expected = {f"head.stack.{i}.weight": (b, a) for i, (a, b) in enumerate(widths)}
+        expected[f"{inner}.hidden"] = width, sizes["projection"]
+        expected[f"{inner}.layers.{sizes['layers'] - 1}.spectral.weight"] = spectral
+        waves = layout.get("maps", (0, 0))[1] or 1
+        channels = sum(map(math.prod, layout["fields"].values()))
+        fits = expected.items() <= shapes.items() and shapes[f"{inner}.project.bias"] == (
+            waves * channels,
+        )
+        cells = math.prod(layout["grid"])
+    except (KeyError, TypeError, ValueError, AttributeError, IndexError):
+        fits = False
+    if not fits:
+        raise InputError(f"{path} is damaged: it declares another network than it holds.")
+    if cells > MAX_CELLS:
+        raise InputError(f"{path} declares {cells:,} cells; the limit is {MAX_CELLS:,}.")

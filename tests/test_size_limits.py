@@ -99,13 +99,16 @@ def oversized():
         workbook("wide.xlsx", wide): "20,000,000 cells",
         workbook("long.xlsx", b'<row r="9000000000"/>'): "1,048,576 rows",
     }
-    network, generate = "a network larger than", "generate --vary a=1:2 --workers 1 --out g.h5"
+    network, generate = (
+        "another network than it holds",
+        "generate --vary a=1:2 --workers 1 --out g.h5",
+    )
     return {f"inspect {name}": message for name, message in files.items()} | {
         model("m1.h5", "orifice", "architecture", "width", value=10**5): network,
         model("m2.h5", "orifice", "architecture", "layers", value=10**9): network,
         model("m3.h5", "orifice", "head", value=[50_000, 50_000]): network,
-        model("m4.h5", "orifice", "grid", value=[10**5, 10**5]): "50,000,000 cells",
-        model("m5.h5", "wake", "settings", "stored", value=10**10): network,
+        model("m4.h5", "orifice", "grid", value=[10**5, 10**5]): "the limit is 50,000,000",
+        model("m5.h5", "wake", "settings", "stored", value=10**10): "declares a network",
         f"run {sparse('big.toml', 1_000_001)} --out o": "limit of 1 MB",
         "run s.toml --cases cases.csv --out o": "limit of 100,000",
         f"{generate} f.py:f --samples 50001": "1 to 50,000 samples",

@@ -34,16 +34,18 @@ def main(
     force: bool,
     scheduler: str | None,
 ) -> int:
-    from sensorforge.app import batch, runner
-    from sensorforge.app.cases import from_files, from_table
-    from sensorforge.app.study import Study
-    from sensorforge.parallel import cores
-
     if len(studies) == 1 and not cases:
+        from sensorforge.app import runner
+        from sensorforge.parallel import cores
+
         workers = workers or (None if scheduler else cores())
         result = runner.run(studies[0], out, workers=workers, scheduler=scheduler)
         print(repr(result), f"Report: {out / 'report.html'}", sep="\n")
         return 0
+    from sensorforge.app import batch
+    from sensorforge.app.cases import from_files, from_table
+    from sensorforge.app.study import Study
+
     if cases and len(studies) > 1:
         raise InputError("--cases varies one study. Name only one.")
     if cases and cases.resolve() == (out / batch.SUMMARY).resolve():

@@ -12,7 +12,7 @@ import numpy as np
 from sensorforge import hdf5
 from sensorforge.app.formatting import heading
 from sensorforge.app.reading.dataset import CELLS
-from sensorforge.app.tables import write_table
+from sensorforge.app.table_writing import write_table
 from sensorforge.arrays import Array, Columns
 from sensorforge.errors import InputError
 from sensorforge.files import together

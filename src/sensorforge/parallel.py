@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-from tqdm import tqdm
-
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 Watcher = Callable[[str, int, int | None], object]
@@ -38,6 +36,8 @@ def progress(items: Iterable[Item], label: str, total: int | None = None) -> Ite
     """Show a bar on stderr once the work has proved slow. A log file gets fewer updates."""
     if watcher := _watcher.get():
         return _watched(items, label, len(items) if isinstance(items, Sized) else total, watcher)
+    from tqdm import tqdm  # slow to import
+
     wait, interval = (2, 0.2) if sys.stderr.isatty() else (10, 30)
     return tqdm(items, label, total, leave=False, delay=wait, mininterval=interval, maxinterval=60)
 
