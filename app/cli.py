@@ -1,6 +1,7 @@
 """The `sensorforge` command: finds the subcommand, and shows each error as one message."""
 
 import argparse
+import gc
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from sensorforge.errors import SensorforgeError
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    gc.set_threshold(50_000)  # imports make millions of objects, and none is garbage
     options = vars(_parser().parse_args(arguments))
     try:
         return int(options.pop("command")(**options))

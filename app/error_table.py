@@ -26,7 +26,8 @@ def error_rows(errors: dict[str, Any]) -> Rows:
             if "constant" in part:
                 rows.append(_row(f"{name} where {method} applies", part["runs"], part, unit))
                 rows.append(_row(constant, part["runs"], part["constant"], unit))
-            rows.append(_row(f"  baseline: {method}", part["runs"], part["method"], unit))
+            if not math.isclose(part["method"]["mean"], part["mean"], rel_tol=0.01):  # pinned to it
+                rows.append(_row(f"  baseline: {method}", part["runs"], part["method"], unit))
     return rows
 
 

@@ -89,7 +89,7 @@ def evaluate_table(
         written = write_results(target, Results(columns, fields, units, layout))
 
     notes.insert(0, f"Wrote {len(places):,} rows to {written}.")
-    if defaults := [name for name in model.inputs if name not in x]:
+    if defaults := [n for n, spec in model.inputs.items() if n not in x and not spec.optional]:
         notes.append(f"Not in the table, so at their defaults: {', '.join(defaults)}.")
     if invalid.size:
         notes.append(f"{invalid.size:,} rows are not valid; the column 'reason' says why.")

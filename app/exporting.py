@@ -47,7 +47,8 @@ def export(model: Model, folder: Path, sensors: Path | None = None) -> dict[str,
             "A reconstructor needs --sensors sensors.csv, and no other model takes it."
         )
     require_writable(folder)
-    record: dict[str, Any] = {"files": {}, "differences": {}, "card": model.card}
+    record: dict[str, Any] = {"format_version": 1, "files": {}, "differences": {}}
+    record["card"] = model.card
     with together(folder, RECORD, [SCALARS]) as staged:
         for name, graph in progress(list(_graphs(model, fixed)), "Exporting"):
             graph.write(staged / name, take(x, slice(1)))

@@ -1,8 +1,10 @@
 """Run a study: the search or the calibration, then the analyses at the design that it finds."""
 
 import os
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +29,7 @@ class StudyResult(Outcome):
     """The contents of `result.json` by key, in SI, with the arrays that go beside it."""
 
     data: dict[str, Any]
-    samples: Columns
-    """Of the Monte Carlo run, or of a calibration's posterior."""
+    _draw: Callable[[], Columns]
     maps: dict[str, Columns]
     """By field: its "mean", "std", "first.<source>" and "total.<source>" in each cell."""
     estimates: inferring.Sheet
@@ -36,6 +37,11 @@ class StudyResult(Outcome):
     plan: Plan
     inputs: UncertainInputs
     """The recommended design, or the study's only one."""
+
+    @cached_property
+    def samples(self) -> Columns:
+        """Of the Monte Carlo run, or of a calibration's posterior."""
+        return self._draw()
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `result.json`, `report.html` and the arrays into `folder`."""
@@ -116,6 +122,8 @@ def _execute(plan: Plan) -> StudyResult:
             states[point] = {"values": values} | state | kept
     if sheet:
         data["checks"] = data["estimates"].pop("checks")
+    if study.calibration:
+        data["checks"] = data["calibration"].pop("checks")
     if points:
         data["points"] = states
     given = {
@@ -124,11 +132,13 @@ def _execute(plan: Plan) -> StudyResult:
         *design,
         *plan.analysed.get("measurement", [])[:1],
     }
-    data["defaults"] = [name for name in plan.forward.base.inputs if name not in given]
+    data["defaults"] = [
+        n for n, spec in plan.forward.base.inputs.items() if n not in given and not spec.optional
+    ]
     priors = plan.at({}).inputs() if study.calibration else inputs
     data["uncertain_inputs"] = {name: dist.table for name, dist in priors.random.items()}
     data["correlations"] = [{"between": pair, "r": r} for pair, r in inputs.correlations.items()]
-    samples = posterior or found.samples
+    draw, sampled = posterior.copy if posterior else found.draw, posterior or "monte_carlo" in data
     card = model.card
     data |= {
         "units": plan.units,
@@ -138,11 +148,11 @@ def _execute(plan: Plan) -> StudyResult:
         "model": {"name": model.name, "hash": card["provenance"].get("sha256"), "card": card},
         "files": [
             name
-            for name, held in zip(saving.ARRAYS, (samples, found.maps, sheet), strict=True)
+            for name, held in zip(saving.ARRAYS, (sampled, found.maps, sheet), strict=True)
             if held
         ],
     }
-    return StudyResult(recorded(data), samples, found.maps, sheet, plan, inputs)
+    return StudyResult(recorded(data), draw, found.maps, sheet, plan, inputs)
 
 
 def _describe(plan: Plan, scatter: Scatter) -> dict[str, Any]:

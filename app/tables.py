@@ -97,7 +97,8 @@ class Table:
                 column, cells=[c.removesuffix(column.unit).rstrip() or c for c in column.cells]
             )
         values = [read_number(cell, mark) if cell else blank for cell in column.cells]
-        if not stated and (mark == "," or self.separator == ";"):
+        overruled = self.decimal not in (None, mark)  # a workbook's true numbers keep their point
+        if overruled or (not stated and (mark == "," or self.separator == ";")):
             # Here a lone 1.002 among commas, or the reverse, is as likely a slip as a thousand.
             doubtful = (mark not in cell and _AMBIGUOUS.fullmatch(cell) for cell in column.cells)
             values = [
@@ -198,7 +199,7 @@ def _body(
         lines.append(first)
     while len(lines) > 1:
         label = next(filter(str.strip, odd.get(lines[-1], cells[-named:]))).strip()
-        if not _SUMMARY.fullmatch(label):
+        if not _SUMMARY.fullmatch(label) or _is_a_case(label, cells, named):
             break
         notes.append(f"Line {lines[-1]}, '{label}', sums up the others, and is not read as a row.")
         odd.pop(lines.pop(), None)
@@ -206,6 +207,22 @@ def _body(
     for line, row in odd.items():
         raise _LineError(f"line {line}: {len(row)} cells under {named} headings.")
     return header, [list(map(str.strip, cells[i::named])) for i in range(named)], lines
+
+
+def _is_a_case(label: str, cells: list[str], named: int) -> bool:
+    """Whether a last row called "Average" is filled in like the others, but is not their mean."""
+    before = cells[-2 * named : -named]
+    if not re.match("(?i)mean|av", label) or any(_SUMMARY.fullmatch(c.strip()) for c in before):
+        return False
+    gaps = []
+    for column in range(named):
+        *above, own = (read_number(c.strip().replace(",", "."), ".") for c in cells[column::named])
+        if numbers := [value for value in above if value is not None]:
+            if own is None:
+                return False
+            digits = len(re.split("[.,]", cells[column - named].strip() + ".")[1])
+            gaps.append(abs(own - np.mean(numbers)) > max(10.0**-digits / 2, 0.01 * abs(own)))
+    return any(gaps)
 
 
 def _from_arrays(path: Path, is_wanted: Wanted) -> Table:
@@ -270,7 +287,7 @@ def _is_unit_row(columns: list[Column]) -> bool:
     """Whether the first row gives units: some at least, each above a number, and nothing else."""
     stated = [c for c in columns if _bare(c.cells[0]) or c.cells[0].startswith(("[", "("))]
     if not stated or any(column.cells[0] == "1" for column in columns):
-        return False
+        return bool(columns) and all(column.cells[0] in ("-", "–") for column in columns)
     return all(
         is_unit(_bare(c.cells[0]) or "m") and is_quantity("".join(c.cells[1:2])) for c in stated
     )

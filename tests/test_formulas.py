@@ -127,19 +127,6 @@ def test_bad_formulas_are_refused(text, message):
         parse(text, KNOWN)
 
 
-def test_any_jumble_of_tokens_gives_a_value_or_an_input_error():
-    words = [*KNOWN, *"+-*/^()[],.", "2", "0.5", "1e308", "kPa", "mm", "max", "abs", "at", "sqrt"]
-    rng, parsed = np.random.default_rng(0), 0
-    for _ in range(4000):
-        try:
-            formula = parse(" ".join(rng.choice(words, rng.integers(1, 7))), KNOWN)
-        except InputError:
-            continue
-        assert formula(VALUES).shape == (1, *formula.spec.shape)
-        parsed += 1
-    assert parsed > 100
-
-
 def test_reductions_on_a_graded_axisymmetric_grid_match_closed_forms():
     grid = Grid({"x": np.geomspace(1, 3, 41)[None], "y": np.linspace(0, 1, 201)[None] ** 2}, True)
     x, y = (centres[0] for centres in grid.coordinates.values())

@@ -2,7 +2,10 @@
 
 import csv
 
+import numpy as np
 import pytest
+
+from sensorforge.app.table_writing import write_table
 
 CLEAN = "beta,pipe_diameter [mm],velocity,taps\n0.5,52.5,2,flange\n0.625,100,1.25,corner\n"
 
@@ -95,3 +98,28 @@ def test_masked_rows_are_empty_and_say_why(evaluate):
 def test_other_columns_are_carried_and_stay_text(evaluate):
     row = evaluate("tag,beta,dp [kPa],offset\n=1+1,0.5,80,-2.5\n")[0]
     assert (row["tag"], row["given dp [kPa]"], row["offset"]) == ("'=1+1", "80", "-2.5")
+
+
+@pytest.mark.parametrize(("last", "rows"), [("0.5", 2), ("0.45", 3), ("", 2)])
+def test_a_last_row_called_average_is_a_case_unless_it_is_the_mean(evaluate, last, rows):
+    assert len(evaluate(f"tag,beta\nMin,0.4\nMax,0.6\nAverage,{last}\n")) == rows
+
+
+def test_a_row_of_dashes_under_the_header_gives_no_units(evaluate):
+    assert len(evaluate("beta,velocity [m/s]\n-,-\n0.5,2\n")) == 1
+
+
+def test_a_written_table_reads_back_in_the_csv_module(tmp_path):
+    rng = np.random.default_rng(0)
+    numbers = np.r_[rng.normal(size=40) * 10.0 ** rng.integers(-300, 300, 40), np.nan, 0]
+    texts = ["".join(rng.choice([*'a1 ,"\n=-'], rng.integers(4))) for _ in numbers]
+    columns = [numbers, texts, np.r_[numbers[1:], -np.inf], np.array(texts)]
+    write_table(tmp_path / "t.csv", ["a,b", "=c", "d", "e"], columns)
+    with (tmp_path / "t.csv").open(newline="") as file:
+        header, *rows = csv.reader(file)
+    found = list(zip(*rows, strict=True))
+    assert header == ["a,b", "'=c", "d", "e"] and found[1] == found[3]
+    for column in (0, 2):
+        np.testing.assert_array_equal([float(c or "nan") for c in found[column]], columns[column])
+    assert [cell.removeprefix("'") for cell in found[1]] == texts
+    assert all(cell[1:].isdigit() for cell in found[1] if cell.startswith(("=", "-")))

@@ -54,9 +54,15 @@ INPUTS = {
     "outlet_pressure": Input("Pa", (-101_325.0, 1e9), 0.0, description="gauge, 10 D downstream"),
     "taps": Input(default="flange", choices=TAPS, description="where dp is measured"),
     "gas_pressure": Input(
-        "Pa", (0.0, 1e9), 0.0, description="absolute, at the upstream tap; 0 for a liquid"
+        "Pa",
+        (0.0, 1e9),
+        0.0,
+        description="absolute, at the upstream tap; 0 for a liquid",
+        optional=True,
     ),
-    "isentropic_exponent": Input("", (0.0, 10.0), 0.0, description="of a gas; 0 for a liquid"),
+    "isentropic_exponent": Input(
+        "", (0.0, 10.0), 0.0, description="of a gas; 0 for a liquid", optional=True
+    ),
 }
 OUTPUTS = {
     "cd": Output("", description="discharge coefficient, best estimate"),

@@ -28,6 +28,8 @@ class Input:
     """Gives the default from the other inputs; `default` is then its value at their defaults."""
     shape: tuple[int, ...] = ()
     """Of one row's value; -1 admits any length. A model checks the entries of such an array."""
+    optional: bool = False
+    """Its default switches a feature off, and so is no assumption to report."""
 
     def column(self, name: str, values: ArrayLike) -> Array:
         """Check one row's value or n rows', and return them as float64 or text, rows first."""
@@ -37,6 +39,8 @@ class Input:
             self.choices is None or values in self.choices
         ):
             return np.array([values])
+        if type(values) is np.ndarray and values.ndim == 1 and self._is_clean(values):
+            return values
         if hasattr(values, "units") and hasattr(values, "magnitude"):
             raise InputError(f"'{name}' carries a unit. Pass plain numbers in SI.")
         try:
@@ -60,6 +64,12 @@ class Input:
         raise InputError(
             f"Expected '{name}' as real numbers in SI ({self.unit or 'no unit'}); got {odd[0]!r}."
         )
+
+    def _is_clean(self, column: Array) -> bool:
+        """Wrapped models check the same columns again and again, so the usual case is quick."""
+        if self.choices is None:
+            return bool(column.dtype == np.float64)
+        return len(column) == 1 and column.dtype.kind == "U" and column[0] in self.choices
 
     def _array_column(self, name: str, values: ArrayLike) -> Array:
         sizes = ", ".join("k" if size < 0 else str(size) for size in self.shape)

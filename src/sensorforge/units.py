@@ -20,7 +20,7 @@ _QUANTITY = re.compile(rf"([-+]?{NUMBER})\s*(.*)", re.DOTALL)
 _BASE = {"[length]": "m", "[mass]": "kg", "[time]": "s", "[temperature]": "K", "[current]": "A"}
 _BASE |= {"[substance]": "mol", "[luminosity]": "cd"}
 _CUSTOMARY = {"mm", "cm", "m", "in", "ft", "s", "min", "h", "kg", "g", "degC", "degF"}
-_CUSTOMARY |= {"Pa", "kPa", "MPa", "bar", "mbar", "psi", "cP"}
+_CUSTOMARY |= {"Pa", "kPa", "MPa", "bar", "mbar", "psi", "cP", "kN", "kW", "kHz"}
 # What engineers mean, where pint means something else or nothing. A level stays in decibels.
 _ALIASES = {"Nm": "N*m", "mil": "thou", "gpm": "gallon/min", "dB": "dimensionless"}
 _NAMED = ("Pa", "Pa*s", "W", "N", "J", "V", "ohm")
