@@ -30,7 +30,8 @@ def _cells(values: Array | Sequence[str]) -> Sequence[str]:
     if not isinstance(values, np.ndarray):
         return _texts(values)
     if values.dtype not in (np.float64, np.float32) or np.isinf(values).any():
-        return _texts(["" if value != value else str(value) for value in values.tolist()])
+        cells = ["" if value != value else str(value) for value in values.tolist()]
+        return cells if values.dtype.kind in "biuf" else _texts(cells)
     # The shortest digits that read back the same, like repr, but ten times as fast.
     digits = orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
     return digits[1:-1].decode().replace("null", "").split(",")

@@ -153,7 +153,8 @@ def read_table(
         raise InputError(f"{path}, {error}") from None
     columns = [parse_column(heading, body) for heading, body in zip(header, cells, strict=False)]
     columns = [column for column in columns if column.heading or any(column.cells)]
-    if lines and _is_unit_row([c for c in columns if not is_wanted or is_wanted(c.name)]):
+    wanted = [column for column in columns if not is_wanted or is_wanted(column.name)]
+    if lines and (_is_unit_row(wanted) or {c.cells[0] for c in columns} <= {"", "-", "–"}):
         units = [_bare(column.cells[0]) for column in columns]
         columns = [
             parse_column(
@@ -287,7 +288,7 @@ def _is_unit_row(columns: list[Column]) -> bool:
     """Whether the first row gives units: some at least, each above a number, and nothing else."""
     stated = [c for c in columns if _bare(c.cells[0]) or c.cells[0].startswith(("[", "("))]
     if not stated or any(column.cells[0] == "1" for column in columns):
-        return bool(columns) and all(column.cells[0] in ("-", "–") for column in columns)
+        return False
     return all(
         is_unit(_bare(c.cells[0]) or "m") and is_quantity("".join(c.cells[1:2])) for c in stated
     )

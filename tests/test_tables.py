@@ -72,7 +72,7 @@ def test_ordinary_forms_give_the_same_result(evaluate, orifice, text):
         ('tag,beta,size\nA,0.5,"2\nB,0.6,3\n', "line 2: a quotation mark is not closed"),
         ("beta,Beta\n0.5,0.6\n", "two columns"),
         ("beta\n", "no rows"),
-        ("", "no column is named"),
+        ("", "is empty"),
     ],
 )
 def test_faults_are_named_by_line(evaluate, text, message):
