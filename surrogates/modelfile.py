@@ -78,7 +78,9 @@ def _require_fit(path: Path, stored: ModelFile) -> None:
         width, (first, *others) = sizes["width"], sizes["modes"]
         spectral = (first, *(2 * count for count in others), 2, width, width)
         widths = pairwise([layout["features"], *layout["head"]])
-        expected = {f"head.stack.{i}.weight": (b, a) for i, (a, b) in enumerate(widths)}
+        expected: dict[str, tuple[int, ...]] = {
+            f"head.stack.{i}.weight": (b, a) for i, (a, b) in enumerate(widths)
+        }
         expected[f"{inner}.hidden"] = width, sizes["projection"]
         expected[f"{inner}.layers.{sizes['layers'] - 1}.spectral.weight"] = spectral
         waves = layout.get("maps", (0, 0))[1] or 1
