@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from sensorforge.app import statements
-from sensorforge.app.formatting import percent, quantity, relative, spread_texts
+from sensorforge.app.formatting import percent, quantity, spread_texts
 from sensorforge.app.statements import Data
 from sensorforge.expressions import names_in
 
@@ -100,12 +100,9 @@ def _uncertainties(data: Data, state: Data) -> list[str]:
             f"{name} is {text['mean']}, with a standard uncertainty of {text['std']}{share} "
             f"from the inputs; 95 % interval {text['interval']}."
         )
-        if parts["surrogate"] or parts["solver"]:
-            whole = budget["monte_carlo"]
-            share = relative(whole["std"], whole["mean"], unit)
-            lines[-1] += (
-                f" With the model's own error it is {share or spread_texts(whole, unit)['std']}."
-            )
+        whole = spread_texts(budget["monte_carlo"], unit)
+        if (parts["surrogate"] or parts["solver"]) and whole["std"] != text["std"]:
+            lines[-1] += f" With the model's own error it is {whole['relative'] or whole['std']}."
         lines[-1] = " ".join([lines[-1], *budget["notes"]])
     return lines + [statements.tolerance(*item) for item in state.get("tolerances", {}).items()]
 

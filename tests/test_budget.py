@@ -8,6 +8,7 @@ from studies import normal, run, total, uniform
 import sensorforge as sf
 from sensorforge.app.formatting import Rounding
 from sensorforge.uq.distributions import distribution
+from sensorforge.uq.monte_carlo import Simulation, Spread
 
 FEW = {"samples": 2000}
 H2 = {
@@ -233,6 +234,19 @@ def test_the_stated_sampling_error_is_the_scatter_between_seeds(sampling):
         stated = np.sqrt(np.mean(np.square([r["sampling_error"][key] for r in runs]), axis=0))
         assert stated == pytest.approx(scatter, rel=0.45), key
     assert (np.std([r["mean"] for r in runs]) < 0.005) == (sampling != "random")
+
+
+def test_an_adaptive_runs_sampling_error_is_still_the_scatter_once_it_has_doubled():
+    model, inputs = sf.FunctionModel(lambda a, b: {"y": a + b}), dict.fromkeys("ab", normal(0, 1))
+    uncertain, spreads = run(model, inputs, monte_carlo=FEW).inputs, []
+    for seed in range(40):
+        simulation = Simulation(model, uncertain, ["y"], "sobol", seed, batch=64)
+        for count in (1024, 2048, 4096):
+            simulation.extend(count)
+        spreads.append(Spread.of(simulation.values["y"]))
+    for key in ("mean", "std", "interval"):
+        stated = np.sqrt(np.mean(np.square([s.sampling_error[key] for s in spreads]), axis=0))
+        assert stated == pytest.approx(np.std([getattr(s, key) for s in spreads], 0), rel=0.45), key
 
 
 def test_the_probability_of_meeting_a_tolerance_includes_the_models_error():

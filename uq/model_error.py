@@ -37,11 +37,7 @@ class ModelErrors:
 
 def model_errors(model: Model, inputs: Inputs, outputs: list[str]) -> ModelErrors:
     """The errors of scalar outputs, for rows that are all valid."""
-    forward, x = forward_of(model, inputs)
-    derived = (
-        forward if isinstance(forward, DerivedModel) else DerivedModel(forward, forward.inputs, {})
-    )
-    inverted = model if isinstance(model, InvertedModel) and model.reading in inputs else None
+    derived, x, inverted = taken_apart(model, inputs)
     reading = [inverted.reading] if inverted else []
     names = list(dict.fromkeys([*outputs, *reading]))
     base, inner, sources = derived.base, derived.base_inputs(x), derived.sources(names)
@@ -73,6 +69,15 @@ def model_errors(model: Model, inputs: Inputs, outputs: list[str]) -> ModelError
     return ModelErrors(
         found[0], found[1], {n: {s: s in solver for s in behind[n]} for n in outputs}
     )
+
+
+def taken_apart(model: Model, inputs: Inputs) -> tuple[DerivedModel, Columns, InvertedModel | None]:
+    """A model's formulas and their inputs, and its inversion if these inputs call for that."""
+    forward, x = forward_of(model, inputs)
+    if not isinstance(forward, DerivedModel):
+        forward = DerivedModel(forward, forward.inputs, {})
+    inverted = model if isinstance(model, InvertedModel) and model.reading in inputs else None
+    return forward, x, inverted
 
 
 def _surrogate_errors(base: Model, x: Columns, names: list[str]) -> Columns:

@@ -17,8 +17,7 @@ from sensorforge.contract import Inputs, Model
 from sensorforge.parallel import progress
 from sensorforge.uq.distributions import build
 from sensorforge.uq.inputs import UncertainInputs
-from sensorforge.uq.inverse import InvertedModel, forward_of
-from sensorforge.uq.model_error import reading_gains
+from sensorforge.uq.model_error import reading_gains, taken_apart
 from sensorforge.uq.sampling import (
     CACHED_ROWS,
     Sampling,
@@ -210,12 +209,15 @@ def dropout_spread(
 
     It shows where the network is unsure. It is not calibrated, and so is no error bar.
     """
-    forward, x = forward_of(model, nominal)
-    inverted = model if isinstance(model, InvertedModel) and model.reading in nominal else None
+    derived, x, inverted = taken_apart(model, nominal)
     names = [*outputs, inverted.reading] if inverted else outputs
-    passes = progress(forward.realizations(DROPOUT_PASSES, seed), "Dropout")
-    results = [one.evaluate(x, names, outside="extrapolate") for one in passes]
-    values = {name: np.concatenate([result[name] for result in results]) for name in names}
+    sources = derived.sources(names)
+    passes = derived.base.passes(derived.base_inputs(x), sources, DROPOUT_PASSES, seed)
+    with np.errstate(all="ignore"):
+        values = derived.from_sources(
+            derived.resolve(x), {name: y[:, 0] for name, y in passes.items()}, names
+        )
+    values = {name: np.broadcast_to(values[name], DROPOUT_PASSES).astype(float) for name in names}
     if inverted:  # to first order, the quantity moves so as to cancel each pass's change of reading
         reading, gains = inverted.reading, reading_gains(inverted, x, names)
         change = model.outputs[reading].difference(values[reading], np.asarray(nominal[reading]))

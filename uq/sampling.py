@@ -46,12 +46,17 @@ def sobol_points(size: int, seed: int | list[int]) -> Callable[[int], Array]:
 def sample_blocks(
     inputs: UncertainInputs, method: Sampling, seed: int, batch: int, block: int
 ) -> Iterator[Columns]:
-    """Inputs without end, at most `block` rows at a time. Each `batch` rows is a fresh design."""
+    """Inputs without end, at most `block` rows at a time.
+
+    They come as independent designs: 16 of `batch` rows, then 8 for each doubling of the total. So
+    each sixteenth of such a total holds whole designs, and larger designs settle sooner.
+    """
     # A stream per name: adding or reordering inputs leaves the others' random samples as they were.
     streams = {n: np.random.Generator(np.random.SFC64([seed, *n.encode()])) for n in inputs.random}
     for index in forever():
-        unit = None if method == "random" else uniforms(method, batch, len(streams), [seed, index])
-        for rows in blocks(batch, min(block, CACHED_ROWS)):
+        count = batch << max(index // 8 - 1, 0)
+        unit = None if method == "random" else uniforms(method, count, len(streams), [seed, index])
+        for rows in blocks(count, min(block, CACHED_ROWS)):
             size = rows.stop - rows.start
             yield inputs.draw(streams, size) if unit is None else inputs.from_uniform(unit[rows])
 

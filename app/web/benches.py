@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from sensorforge import hdf5
 from sensorforge.app.runner import StudyResult
 from sensorforge.app.web import runs
@@ -19,7 +17,6 @@ from sensorforge.contract import Model
 from sensorforge.errors import SensorforgeError
 from sensorforge.optimize.problem import DesignProblem
 from sensorforge.optimize.search import observing
-from sensorforge.parallel import progress
 from sensorforge.physics.data import write_data
 from sensorforge.uq.inverse import forward_of
 from sensorforge.uq.monte_carlo import DROPOUT_PASSES
@@ -116,6 +113,5 @@ def _dropout(result: StudyResult) -> Columns:
         or not model.evaluate(x, names, outside="mask").valid[0]
     ):
         return {}
-    masks = progress(model.realizations(DROPOUT_PASSES, result["seed"]), "Dropout map")
-    passes = [one.evaluate(x, names) for one in masks]
-    return {name: np.std([one[name][0] for one in passes], axis=0, ddof=1) for name in names}
+    passes = model.passes(x, names, DROPOUT_PASSES, result["seed"])
+    return {name: values[:, 0].std(axis=0, ddof=1) for name, values in passes.items()}

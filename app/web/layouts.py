@@ -20,7 +20,7 @@ from sensorforge.app.placement.rules import Rules, locate, make_rules
 from sensorforge.app.placement.snapshots import read_snapshots
 from sensorforge.app.placement.validation import storage_of
 from sensorforge.app.sections import plain_errors
-from sensorforge.app.tables import write_table
+from sensorforge.app.table_writing import write_table
 from sensorforge.app.web import limits, runs
 from sensorforge.app.web.desk import Desk, bundled, examples
 from sensorforge.app.web.jobs import Job

@@ -9,7 +9,7 @@ import streamlit as st
 
 from sensorforge.app.formatting import heading
 from sensorforge.app.placement.validation import storage_of
-from sensorforge.app.tables import write_table
+from sensorforge.app.table_writing import write_table
 from sensorforge.app.web import components, jobs, layout_maps, maps, show, uploads
 from sensorforge.app.web.desk import Desk
 from sensorforge.app.web.layouts import Board, Placed, Source

@@ -11,7 +11,7 @@ import streamlit as st
 from sensorforge import hdf5
 from sensorforge.app import summary
 from sensorforge.app.formatting import heading
-from sensorforge.app.tables import write_table
+from sensorforge.app.table_writing import write_table
 from sensorforge.app.web import charts, components, maps, runs, scales, show
 from sensorforge.app.web.desk import Desk, examples
 from sensorforge.app.web.exploring import Point
