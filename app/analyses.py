@@ -31,10 +31,6 @@ class Findings:
     """Gives the Monte Carlo samples."""
     maps: dict[str, Columns] = field(default_factory=dict)
 
-    @property
-    def samples(self) -> Columns:
-        return self.draw()
-
 
 def propagate(plan: Plan, inputs: UncertainInputs) -> Findings:
     """The budget and the Monte Carlo result of each scalar, where the study asks for either."""

@@ -209,3 +209,10 @@ def test_any_monotonic_reading_is_inverted(formula):
 def test_a_measurement_that_would_show_no_uncertainty_is_refused(inputs, message):
     with pytest.raises(sf.InputError, match=message):
         run("orifice", inputs, measurement={"quantity": "velocity", "reading": "dp"}, budget={})
+
+
+def test_a_calibrations_conformity_is_judged_at_its_extreme_rows(orifice):
+    speeds = np.array([1.0, 0.08, 2.0])  # Re 4,000 in the second row, below the standard's 5,000
+    table = {"velocity": speeds, "dp": orifice.evaluate({"velocity": speeds})["dp"]}
+    result = fit("orifice", {"beta": uniform(0.45, 0.55)}, table, {"dp": {"std": 5}})
+    assert "ISO 5167-2: outside the limits" in repr(result) and "at row 2" in repr(result)
