@@ -58,7 +58,7 @@ class Input:
             return column
         if column.dtype.kind in "biuf":
             return column.astype(np.float64, copy=False)
-        if column.dtype.kind == "U" and self.unit is None:
+        if column.dtype.kind == "U" and self.unit is None and self.range is None:
             return column
         odd = [value for value in column.tolist() if not isinstance(value, int | float)] or [values]
         raise InputError(

@@ -42,7 +42,9 @@ def parse_quantity(value: object, unit: str | None, *, difference: bool = False)
         )
     if re.match(r",\s*\d", found[2]):
         raise InputError(f"write {value!r} with a decimal point and no thousands separator")
-    return to_si(number, found[2], unit, difference=difference) if found[2] else number
+    if found[2] and math.isinf(number := to_si(number, found[2], unit, difference=difference)):
+        raise InputError(f"{value!r} is too large for a number in SI")
+    return number
 
 
 def to_si(values: Values, given: str, unit: str | None, *, difference: bool = False) -> Values:
