@@ -18,7 +18,7 @@ import sensorforge as sf
 from sensorforge import hdf5
 from sensorforge.app.catalog import asset
 from sensorforge.app.placement.snapshots import read_snapshots
-from sensorforge.app.tables import write_table
+from sensorforge.app.table_writing import write_table
 from sensorforge.arrays import Array
 from sensorforge.physics.data import write_data
 from sensorforge.physics.wake.layouts import random_layout

@@ -99,6 +99,7 @@ def test_impossible_rules_are_named(options, message):
         ({"f": smooth(20) * (np.arange(20) < 2)[:, None, None]}, "changes only in a few"),
         ({"g": smooth(20)}, "Unknown field 'f'.*g"),
         ({"f": np.ones((20, 6, 12))}, "same in every snapshot"),
+        ({"f": smooth(20) * 1e-25}, "Rescale it"),
         ({"f": smooth(20) * 1j}, "expected real"),
         ({"f": smooth(20), "x": X[:7], "y": Y}, "do not fit snapshots of shape"),
     ],

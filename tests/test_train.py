@@ -194,6 +194,12 @@ def test_two_outlying_runs_do_not_talk_a_field_out_of_the_plain_spline():
     assert [choosing._is_surer(one, standard) for one in (lucky, sure)] == [False, True]
 
 
+def test_a_label_seen_in_one_run_does_not_spoil_the_choice():
+    x = sample(30) | {"gas": np.array(["argon"] + ["air"] * 29)}
+    result = sf.train(x | {"f": plume(x["a"], x["b"]), "x": X, "y": Y}, list(x), "f")
+    assert result["card"]["errors"]["f"]["share"] < 0.01
+
+
 def test_long_transients_are_held_out_whole(monkeypatch):
     monkeypatch.setattr(classical, "MAX_CENTRES", 200)
     monkeypatch.setattr(classical, "SCREENED", 100)

@@ -203,9 +203,9 @@ class _Job:
 def _precision_notes(subject: Subject) -> list[str]:
     """Fields are rebuilt in float32."""
     size, swing = np.abs(subject.ranges).max(axis=1), np.ptp(subject.ranges, axis=1)
-    if size.max() > 1e15:
+    if not 1e-15 < size.max() < 1e15:
         raise InputError(
-            f"'{subject.name}' reaches {size.max():.3g}; the limit is 1e15. Rescale it."
+            f"'{subject.name}' reaches {size.max():.3g}; the limits are 1e-15 and 1e15. Rescale it."
         )
     if ((swing > 0) & (swing < 1e-4 * size)).any():
         return [

@@ -43,7 +43,7 @@ def learn_flrnet(
         )
         count = max(len(fields) // 5, BRIEF_STEPS) if briefly else max(3 * len(rows[0]), 600)
         steps = Steps(min(count, MOST_STEPS), BATCH, 3e-3, 0.05)
-        plan = subject.noise, steps, seed, deadline
+        plan = subject.noise, steps, seed, deadline, stages.path("steps")
         train_modal(network, layout, prior.energy, (taught, checked), *plan)
         return {}, weights_of(network)
 

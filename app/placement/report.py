@@ -128,6 +128,7 @@ def _plane(domain: Domain) -> dict[str, Array]:
     """The cells' coordinates across and up the page. A body is seen along its shortest side."""
     lines = dict(zip(domain.names, domain.points[:: domain.components].T, strict=True))
     widest = sorted(lines, key=lambda name: -np.ptp(lines[name]))[:2]
+    widest = [name for name in widest if np.ptp(lines[name])] or widest[:1]
     return {name: lines[name] for name in figures.facing(widest)}
 
 
@@ -143,7 +144,7 @@ def _draw(
     """The first component of (m,) values."""
     values, plane = values[:: domain.components], _plane(domain)
     drawn: Any
-    if (grid := domain.grid()) and len(domain.names) == 2:
+    if (grid := domain.grid()) and len(domain.names) == len(plane) == 2:
         grid, (image,) = grid.upright(values.reshape(1, *domain.mask.shape))
         x, y = (grid.faces[name][0] for name in plane)
         drawn = axes.pcolorfast(x, y, image.T if list(plane) == domain.names else image, **style)

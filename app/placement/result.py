@@ -13,7 +13,7 @@ from sensorforge.app.outcome import REPORT, RESULT, Outcome, recorded
 from sensorforge.app.placement.appraisal import Example
 from sensorforge.app.placement.rules import Rules
 from sensorforge.app.placement.storage import Storage
-from sensorforge.app.tables import write_table
+from sensorforge.app.table_writing import write_table
 from sensorforge.arrays import Array
 from sensorforge.files import together
 from sensorforge.surrogates.reconstruction.base import Reconstructor

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from sensorforge.arrays import Columns
 from sensorforge.errors import ModelError
 from sensorforge.parallel import progress
 from sensorforge.surrogates.learned import classical
@@ -68,7 +69,7 @@ def _round(
 ) -> State:
     """The errors of a family's candidates and, if one of them beats `best`, all of that one."""
     trials = [one for one in _trials(family, task, budget, best) if math.isfinite(one.score())]
-    settings, arrays = {"names": [trial.name for trial in trials]}, {}
+    arrays: Columns = {}
     winner: State = {}, {}
     for index, trial in enumerate(trials):
         arrays |= {f"rows.{index}": trial.rows, f"errors.{index}": trial.errors}
@@ -76,7 +77,7 @@ def _round(
             best, (predictor, own) = trial, trial.predictor.state()
             own |= {"found": trial.found, "variances": trial.variances}
             winner = {"winner": index, "predictor": predictor}, own
-    return settings | winner[0], arrays | winner[1]
+    return {"names": [trial.name for trial in trials]} | winner[0], arrays | winner[1]
 
 
 def _is_surer(trial: Trial, standard: Trial) -> bool:

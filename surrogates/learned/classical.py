@@ -43,7 +43,9 @@ def standard(task: Task) -> Trial | None:
         return None
     kernel = Kernel.fixed("thin-plate", *RADIAL["thin-plate"], size)
     trial = _trial(task, "thin-plate RBF", kernel, [], 0, FEW_RUNS)
-    return trial if math.isfinite(trial.score()) else None
+    # A run that alone shows an input's effect cannot be left out, and its error is only rounding.
+    is_checked = trial.variances.max() < 1e8 * np.median(trial.variances)
+    return trial if is_checked and math.isfinite(trial.score()) else None
 
 
 def processes(task: Task, budget: Budget) -> Iterator[Trial]:

@@ -19,6 +19,7 @@ MAX_MODES = 256
 GROWS = 4  # a field whose norm spans this factor is also tried as a size times a shape
 MAX_DECODING = 2e9  # operations to decode every run, which that takes for each variant
 WIDE = 100  # an output that spans this factor is judged by its relative error too
+MAX_SPAN = 1e40  # of an output that is tried by its logarithm
 VANISHING = 1e9  # over this span its least values are as good as 0
 
 
@@ -113,7 +114,8 @@ class Task:
             low, high = self._norms.min(), self._norms.max()
             affordable = self.y.size * min(len(self.y), MAX_MODES) < MAX_DECODING
             return [0, 1] if affordable and GROWS * low < high < VANISHING * low else [0]
-        return [0, *(sign for sign in (1, -1) if np.ptp(self.y) and (sign * self.y > 0).all())]
+        low, high = np.abs(self.y).min(), np.abs(self.y).max()
+        return [0, *(s for s in (1, -1) if low < high < MAX_SPAN * low and (s * self.y > 0).all())]
 
     @cached_property
     def is_relative(self) -> bool:

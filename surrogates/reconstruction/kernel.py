@@ -4,13 +4,10 @@ A Gaussian process on the residual. It needs no training for a layout, so it ser
 and far from every stored snapshot it falls back to the linear estimate.
 """
 
-from functools import cached_property
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky
-from scipy.linalg.lapack import dtrtri
-from scipy.spatial.distance import cdist
 
 from sensorforge.arrays import Array, Columns
 from sensorforge.surrogates.reconstruction.linear import LinearReconstructor, Posterior
@@ -19,6 +16,7 @@ from sensorforge.surrogates.reconstruction.subject import MAX_SENSORS, Sensors, 
 
 MAX_STORED = 1000  # the cost of each distinct set of live sensors grows as its cube
 NEIGHBOURS = 12
+KEPT_FITS = 16  # sets of live sensors, of up to 11 MB each
 
 
 class KernelReconstructor(LinearReconstructor):
@@ -47,6 +45,7 @@ class KernelReconstructor(LinearReconstructor):
         kept = np.random.default_rng(0).permutation(len(stored))[:MAX_STORED]
         self.stored = stored if len(stored) <= MAX_STORED else stored[np.sort(kept)]
         self.length, self.ridge, self.tuned_for = length, ridge, tuned_for
+        self._fits: dict[bytes, _Fit] = {}
 
     def state(self) -> tuple[dict[str, Any], Columns]:
         settings = {"length": self.length, "ridge": self.ridge, "tuned_for": self.tuned_for}
@@ -69,9 +68,8 @@ class KernelReconstructor(LinearReconstructor):
                 alone = Posterior(
                     *(np.zeros(1, int),) * 2, posterior.whiten[own], posterior.directions[own]
                 )
-                correction, left[rows] = self._correct(
-                    sensors, row, alone, coefficients[rows], with_error
-                )
+                fit = self._kept_fit(sensors, row, alone)
+                correction, left[rows] = self._correct(fit, coefficients[rows], with_error)
                 coefficients[rows] += correction
         if not with_error:
             return self.synthesise(coefficients), None
@@ -80,63 +78,75 @@ class KernelReconstructor(LinearReconstructor):
         return self.synthesise(coefficients), np.sqrt(variance, dtype=np.float32)
 
     def _correct(
-        self, sensors: Sensors, row: int, layout: Posterior, estimates: Array, with_error: bool
+        self, fit: "_Fit", estimates: Array, with_error: bool
     ) -> tuple[Array, Array | float]:
         """For rows with one layout: their correction, and the share of the linear error left."""
-        rows = np.array([row])
+        similar = fit.likeness(estimates)
+        correction = similar @ fit.weights / np.sqrt(self.prior.energy)
+        if not with_error:
+            return correction, 1.0
+        count = min(NEIGHBOURS, len(self.stored))
+        near = np.argpartition(-similar, count - 1, axis=1)[:, :count]
+        # Further from the stored snapshots than they are from each other, the error grows.
+        doubt = 1 + fit.ridge - np.square(similar @ fit.whiten.T).sum(axis=1)
+        novelty = (doubt / (1 / fit.precision[near]).mean(axis=1)).clip(1)
+        return correction, (novelty * fit.left_out[near].mean(axis=1) / fit.linear).clip(0, 2)
+
+    def _kept_fit(self, sensors: Sensors, row: int, layout: Posterior) -> "_Fit":
+        """Readings come from the same sensors again and again, so the latest fits are kept."""
+        stencil, own = sensors.stencil, row % len(sensors.stencil.entries)
+        parts = stencil.entries[own], stencil.weights[own], sensors.live[row], sensors.noise[row]
+        fits, key = dict(self._fits), b"".join(part.tobytes() for part in parts)
+        fits[key] = fits.pop(key, None) or self._fit(sensors, row, layout)
+        self._fits = dict(list(fits.items())[-KEPT_FITS:])
+        return fits[key]
+
+    def _fit(self, sensors: Sensors, row: int, layout: Posterior) -> "_Fit":
+        from scipy.spatial.distance import cdist
+
+        rows, live = np.array([row]), sensors.live[row]
         readings = self.stored @ sensors.gather(self.prior.modes, rows)[0].T
         scatter = np.sqrt(sensors.gather(self.prior.leftover, rows) + sensors.noise[row] ** 2)
         # Seeded by entry, so that the order of the sensors makes no difference.
         entries = sensors.stencil.entries[row % len(sensors.stencil.entries), :, 0]
         noise = [np.random.default_rng(entry).standard_normal(len(readings)) for entry in entries]
-        known = layout.coefficients((readings + scatter * np.transpose(noise)) * sensors.live[row])
+        known = layout.coefficients((readings + scatter * np.transpose(noise)) * live)
         # Distance is between the estimated fields, which span at most k directions.
         metric = np.sqrt(self.prior.energy)
-        basis = (
-            metric[:, None]
-            * np.linalg.qr((layout.directions[0] * metric).T[:, sensors.live[row]])[0]
-        )
+        basis = metric[:, None] * np.linalg.qr((layout.directions[0] * metric).T[:, live])[0]
         points = known @ basis
         reach = self.length * np.sqrt(points.var(axis=0).sum()) + 1e-30
 
-        def kernel(others: Array) -> Array:
-            distance = np.sqrt(5) * cdist(others, points) / reach  # Matérn 5/2
+        def likeness(estimates: Array) -> Array:
+            distance = np.sqrt(5) * cdist(estimates @ basis, points) / reach  # Matérn 5/2
             return np.asarray((1 + distance + distance**2 / 3) * np.exp(-distance))
 
-        gram, similar = kernel(points), kernel(estimates @ basis)
-        fit = _Fit(gram, self.ridge, (self.stored - known) * metric)
-        if sensors.live[row].sum() < self.tuned_for or sensors.noise[row] > self.subject.noise:
-            ridges = (ridge for ridge in (1e-4, 3e-3, 0.1, 3) if ridge > self.ridge)
-            others = (_Fit(gram, ridge, fit.residuals) for ridge in ridges)
-            fit = min((fit, *others), key=lambda one: one.left_out.mean())
-        correction = similar @ fit.weights / metric
-        if not with_error:
-            return correction, 1.0
-        near = np.argsort(-similar, axis=1)[:, :NEIGHBOURS]
-        # Further from the stored snapshots than they are from each other, the error grows.
-        doubt = 1 + fit.ridge - np.square(similar @ fit.whiten.T).sum(axis=1)
-        novelty = (doubt / (1 / fit.precision[near]).mean(axis=1)).clip(1)
-        linear = np.square(fit.residuals).sum(axis=1).mean() + 1e-300
-        return correction, (novelty * fit.left_out[near].mean(axis=1) / linear).clip(0, 2)
+        ridges = [self.ridge]
+        if live.sum() < self.tuned_for or sensors.noise[row] > self.subject.noise:
+            ridges += [ridge for ridge in (1e-4, 3e-3, 0.1, 3) if ridge > self.ridge]
+        gram, residuals = likeness(known), (self.stored - known) * metric
+        fits = (_Fit(likeness, gram, ridge, residuals) for ridge in ridges)
+        return min(fits, key=lambda fit: fit.left_out.mean())
 
 
 class _Fit:
-    """Kernel ridge regression of (snapshots, r) residuals."""
+    """Kernel ridge regression of (snapshots, r) residuals.
 
-    def __init__(self, gram: Array, ridge: float, residuals: Array) -> None:
-        self.ridge, self.residuals = ridge, residuals
-        self.factor = cholesky(gram + ridge * np.eye(len(gram)), lower=True, check_finite=False)
-        self.weights = cho_solve((self.factor, True), residuals, check_finite=False)
+    Attributes:
+        likeness: From (n, r) linear estimates to their (n, snapshots) kernel values.
+        left_out: Each snapshot's mean square error when it is predicted from the others.
+        linear: The mean square of the residuals themselves.
+    """
 
-    @cached_property
-    def whiten(self) -> Array:
-        return np.asarray(dtrtri(self.factor, lower=True)[0])
+    def __init__(
+        self, likeness: Callable[[Array], Array], gram: Array, ridge: float, residuals: Array
+    ) -> None:
+        from scipy.linalg import cho_solve, cholesky, lapack
 
-    @cached_property
-    def precision(self) -> Array:
-        return np.asarray(np.square(self.whiten).sum(axis=0))
-
-    @cached_property
-    def left_out(self) -> Array:
-        """Each snapshot's mean square error when it is predicted from the others."""
-        return np.asarray(np.square(self.weights).sum(axis=1) / self.precision**2)
+        self.likeness, self.ridge = likeness, ridge
+        factor = cholesky(gram + ridge * np.eye(len(gram)), lower=True, check_finite=False)
+        self.weights: Array = cho_solve((factor, True), residuals, check_finite=False)
+        self.whiten: Array = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+        self.precision = np.einsum("ij,ij->j", self.whiten, self.whiten)
+        self.left_out = np.square(self.weights).sum(axis=1) / self.precision**2
+        self.linear = np.square(residuals).sum(axis=1).mean() + 1e-300
