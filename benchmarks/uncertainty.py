@@ -208,7 +208,8 @@ def scaling() -> None:
         ("monte_carlo", "max(abs(velocity_field))", (1000, 10_000)),
     ]
     for key, output, counts in jobs:
-        study = {"model": "orifice", "inputs": UNIFORM, key: {"outputs": [output], "samples": 32}}
+        table = {"outputs": [output], "samples": counts[0]}  # to warm up with
+        study = {"model": "orifice", "inputs": UNIFORM, key: table}
         for count in counts:
             *_, seconds, peak = _in_a_child("-c", script, json.dumps([study, key, count]))
             print(f"[{key}] of {output}, {count:,}: {float(seconds):.2f} s, {float(peak):,.0f} MB")

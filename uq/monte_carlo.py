@@ -97,7 +97,7 @@ def _tails(values: Array, size: int) -> tuple[Array, Array]:
         # A few values show about where the tails begin, which spares a copy of all the others.
         probe = np.sort(values[:: len(values) // PROBED])
         reach = min(int(1.2 * size * len(probe) / len(values)) + 40, len(probe) - 1)
-        lows, highs = values[values <= probe[reach]], values[values >= probe[-1 - reach]]
+        lows, highs = map(values.compress, (values <= probe[reach], values >= probe[-1 - reach]))
         if min(len(lows), len(highs)) >= size:
             return np.sort(lows)[:size], np.sort(highs)[-size:]
     ordered = np.sort(values)
