@@ -197,7 +197,10 @@ def test_two_outlying_runs_do_not_talk_a_field_out_of_the_plain_spline():
 def test_a_label_seen_in_one_run_does_not_spoil_the_choice():
     x = sample(30) | {"gas": np.array(["argon"] + ["air"] * 29)}
     result = sf.train(x | {"f": plume(x["a"], x["b"]), "x": X, "y": Y}, list(x), "f")
-    assert result["card"]["errors"]["f"]["share"] < 0.01
+    found = result.model.evaluate({"a": 1.5, "b": 1.5}, ["f"])["f"]
+    np.testing.assert_allclose(found, plume(1.5, 1.5), atol=1e-3)
+    assert result["card"]["methods"]["f"]["checked_on"] == 29
+    assert "Only one run has gas = argon" in " ".join(result["card"]["notes"])
 
 
 def test_long_transients_are_held_out_whole(monkeypatch):

@@ -82,8 +82,8 @@ def _round(
 
 def _is_surer(trial: Trial, standard: Trial) -> bool:
     """Whether it is better run for run. Among few runs, one or two can decide a mean square."""
-    least = 1e-9 * standard.score() + 1e-300
-    gains = np.log((standard.errors_at(trial.rows) + least) / (trial.errors + least))
+    common, least = np.intersect1d(trial.rows, standard.rows), 1e-9 * standard.score() + 1e-300
+    gains = np.log((standard.errors_at(common) + least) / (trial.errors_at(common) + least))
     return bool(gains.mean() > 2 * gains.std() / math.sqrt(len(gains)))
 
 

@@ -43,9 +43,7 @@ def standard(task: Task) -> Trial | None:
         return None
     kernel = Kernel.fixed("thin-plate", *RADIAL["thin-plate"], size)
     trial = _trial(task, "thin-plate RBF", kernel, [], 0, FEW_RUNS)
-    # A run that alone shows an input's effect cannot be left out, and its error is only rounding.
-    is_checked = trial.variances.max() < 1e8 * np.median(trial.variances)
-    return trial if is_checked and math.isfinite(trial.score()) else None
+    return trial if math.isfinite(trial.score()) else None
 
 
 def processes(task: Task, budget: Budget) -> Iterator[Trial]:
@@ -171,7 +169,8 @@ def _trial(
         targets = y - residuals
         errors = task.errors(coder, rows, targets)
     predictor = Regression(task.encoding, logs, fit, coder)
-    return Trial(titled(task, name, logs, sign), rows, errors, predictor, targets, variances)
+    title, kept = titled(task, name, logs, sign), task.checkable[rows]
+    return Trial(title, rows[kept], errors[kept], predictor, targets[kept], variances[kept])
 
 
 def _amplitude(fit: Expansion, y: Array) -> float:

@@ -53,8 +53,9 @@ class Perceptron:
         return np.ones(1)
 
     def state(self) -> State:
-        sizes = {"features": self.head.features, "outputs": len(self.head.mean)}
-        return sizes | {"hidden": self.hidden}, _weights(self.head)
+        weights = _weights(self.head)
+        sizes = {"features": weights["net.stack.0.weight"].shape[1], "outputs": len(self.head.mean)}
+        return sizes | {"hidden": self.hidden}, weights
 
     @classmethod
     def restore(cls, settings: dict[str, Any], arrays: Columns) -> "Perceptron":

@@ -11,6 +11,7 @@ import numpy as np
 from sensorforge.arrays import Array, Columns
 from sensorforge.surrogates.learned.basis import Basis
 from sensorforge.surrogates.learned.encoding import Encoding
+from sensorforge.surrogates.learned.kernels import monomials
 from sensorforge.surrogates.learned.layout import Layout
 from sensorforge.surrogates.learned.predictors import Coder, Predictor, Regression, rms
 from sensorforge.surrogates.stages import UNKEPT, Stages
@@ -106,6 +107,14 @@ class Task:
         if len(self.y) < 2 * self.groups[-1] and count / 2 < self.leading(count) <= count:
             return np.arange(self.leading(count))
         return np.sort(np.random.default_rng(0).permutation(len(self.y))[:count])
+
+    @cached_property
+    def checkable(self) -> Array:
+        """(n,) False for a run that alone shows an input's effect, which no other can predict."""
+        terms = monomials(self.features([]), 1)
+        directions, sizes, _ = np.linalg.svd(terms, full_matrices=False)
+        alone = np.square(directions[:, sizes > 1e-7 * sizes[0]]).sum(axis=1) > 1 - 1e-9
+        return np.asarray(~alone | (alone.mean() > 0.2))
 
     @cached_property
     def signs(self) -> list[int]:
