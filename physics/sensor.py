@@ -107,17 +107,17 @@ class Sensor(ABC):
     def grid(self, x: Columns) -> Grid:
         """Where the fields' cells lie."""
 
-    @abstractmethod
     def checks(self, x: Columns, model: Model) -> list[Check]:
         """Conformity of one design."""
+        return []
 
-    @abstractmethod
     def comparisons(self, x: Columns) -> dict[str, Columns]:
         """Outputs by independent methods; NaN where one does not apply."""
+        return {}
 
-    @abstractmethod
     def envelope(self) -> dict[str, Any]:
         """The derived limits, for the model card."""
+        return {}
 
     def limits(self, x: Columns, names: list[str]) -> list[Limit]:
         """The derived limits of the envelope for these outputs."""

@@ -18,7 +18,6 @@ from sensorforge.errors import InputError
 from sensorforge.surrogates.spectral import Cells, SpectralConv, chosen
 
 _CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
-_STENCILS = (torch.conv1d, torch.conv2d, torch.conv3d)
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,11 @@ class HybridLayer(nn.Module):
             inside = near.clamp(0, v.shape[axis] - 1)
             v = v.index_select(axis, inside).index_fill_(axis, (near != inside).nonzero()[:, 0], 0)
         stride, padding = (3, 0) if cells else (1, 1)
-        return _STENCILS[v.ndim - 3](v.movedim(-1, 1), weight, bias, stride, padding, 1, width)
+        if v.ndim == 3:  # conv1d has no channels-last form, so it would transpose twice
+            v, weight = v[:, None].movedim(-1, 1), weight[:, :, None]
+            return torch.conv2d(v, weight, bias, stride, (0, padding), 1, width)[:, :, 0]
+        convolve = torch.conv2d if v.ndim == 4 else torch.conv3d
+        return convolve(v.movedim(-1, 1), weight, bias, stride, padding, 1, width)
 
 
 class HFNO(nn.Module):

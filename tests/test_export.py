@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from fluids.flow_meter import differential_pressure_meter_solver
+from manual import snippets
 from scipy import special
 
 import sensorforge as sf
@@ -51,6 +52,9 @@ def test_a_twin_of_the_orifice_needs_nothing_but_its_files(cli, tmp_path, monkey
     for wrong in ({"beta": 0.8}, {"taps": 3}, {"velocity": np.nan}):
         found = scalars(**x | wrong)
         assert not found["valid"] and np.isnan(found["dp"])
+    exec(snippets("docs/interoperating.md", "python")[-1], manual := {})
+    expected = sf.load("orifice").evaluate({"velocity": 1.5, "taps": "corner"})["dp"]
+    assert manual["session"].run(["dp"], manual["row"])[0] == pytest.approx(expected, rel=1e-6)
     assert b"site-packages" not in (tmp_path / "twin/scalars.onnx").read_bytes()
 
 

@@ -1,0 +1,67 @@
+"""The jobs of `jobs.py`, as an engineer would do them with other libraries."""
+
+import h5py
+import numpy as np
+
+METER = {
+    "beta": (0.499, 0.501),
+    "pipe_diameter": (0.0998, 0.1002),
+    "velocity": (1.99, 2.01),
+    "density": (996.0, 1000.0),
+    "viscosity": (0.9e-3, 1.1e-3),
+}
+
+
+def pressure_drops(beta, pipe_diameter, velocity, density, viscosity):
+    """A loop over the orifice solver of `fluids`, for (n,) columns."""
+    from fluids.flow_meter import differential_pressure_meter_solver as solve
+
+    flow = density * velocity * np.pi / 4 * pipe_diameter**2
+    columns = pipe_diameter, beta * pipe_diameter, density, viscosity, flow
+    fixed = {"P1": 3e6, "k": 1.3, "taps": "flange", "epsilon_specified": 1}
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return 3e6 - np.array([solve(D=d, D2=b, rho=r, mu=mu, m=m, **fixed) for d, b, r, mu, m in rows])
+
+
+def table(size):
+    """pandas and fluids"""
+    import pandas as pd
+
+    rows = pd.read_csv("rows.csv")
+    rows.assign(dp=pressure_drops(**{n: c.to_numpy() for n, c in rows.items()})).to_csv("peer.csv")
+
+
+def monte_carlo(size):
+    """NumPy and fluids"""
+    rng = np.random.default_rng(0)
+    dp = pressure_drops(*(rng.uniform(*ends, size) for ends in METER.values()))
+    return dp.mean(), dp.std(), np.quantile(dp, [0.025, 0.975])
+
+
+def sobol(size):
+    """SALib and fluids"""
+    from SALib.analyze.sobol import analyze
+    from SALib.sample.sobol import sample
+
+    problem = {"num_vars": len(METER), "names": list(METER), "bounds": list(METER.values())}
+    dp = pressure_drops(*sample(problem, size, calc_second_order=False, seed=1).T)
+    return analyze(problem, dp, calc_second_order=False, seed=1)
+
+
+def train(size):
+    """SMT's kriging"""
+    from smt.surrogate_models import KRG
+
+    runs = np.loadtxt("runs.csv", delimiter=",", skiprows=1)
+    model = KRG(theta0=[1e-2] * (runs.shape[1] - 1), print_global=False)
+    model.set_training_values(runs[:, :-1], runs[:, -1])
+    model.train()
+
+
+def place(size):
+    """PySensors, with no tuning, validation or report"""
+    import pysensors as ps
+
+    with h5py.File("waves.h5") as file:
+        snapshots = file["f"][()].reshape(size, -1)
+    ps.SSPOR(ps.basis.SVD(min(size - 1, 64), random_state=0), n_sensors=16).fit(snapshots, seed=0)
