@@ -78,7 +78,7 @@ def speed(data: Path) -> None:
         example = asset("examples", "wake-placement.toml")
         _command("the example study", "run", example, "--out", folder / "example")
         for count, shape in ((40, (50, 100)), (1000, (150, 200)), (10_000, (50, 100))):
-            field, out = _waves(count, shape), folder / str(count)
+            field, out = waves(count, shape), folder / str(count)
             write_data(folder / "waves.h5", hdf5.Contents({"f": field}))
             job = ["place", folder / "waves.h5", "--field", "f", "--sensors", 16, "--out", out]
             for method in ("auto", "linear")[count > 1000 :]:  # above that, auto trains FLRNet
@@ -91,7 +91,7 @@ def speed(data: Path) -> None:
             )
 
 
-def _waves(count: int, shape: tuple[int, int]) -> Array:
+def waves(count: int, shape: tuple[int, int]) -> Array:
     rng, (y, x) = np.random.default_rng(0), np.indices(shape) / shape[1]
     numbers = rng.normal(0, 12, (60, 2))
     phases = (numbers[:, :1] * x.ravel() + numbers[:, 1:] * y.ravel()).astype("f4")

@@ -200,7 +200,7 @@ def test_a_label_seen_in_one_run_does_not_spoil_the_choice():
     found = result.model.evaluate({"a": 1.5, "b": 1.5}, ["f"])["f"]
     np.testing.assert_allclose(found, plume(1.5, 1.5), atol=1e-3)
     assert result["card"]["methods"]["f"]["checked_on"] == 29
-    assert "Only one run has gas = argon" in " ".join(result["card"]["notes"])
+    assert "so not checked: data, row 0" in " ".join(result["card"]["notes"])
 
 
 def test_long_transients_are_held_out_whole(monkeypatch):

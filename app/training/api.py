@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sensorforge.app.outcome import recorded, versions
-from sensorforge.app.reading.dataset import Dataset, identifier
+from sensorforge.app.reading.dataset import Dataset, identifier, some
 from sensorforge.app.reading.formats import read
 from sensorforge.app.training.result import Training, cautions, verdict
 from sensorforge.app.training.selection import Selection, select
@@ -106,6 +106,8 @@ def _describe(card: dict[str, Any], chosen: Selection, source: str) -> None:
     card["provenance"] |= {"data": source, "left_out": chosen.left_out, "columns": chosen.columns}
     card["verdicts"] = {output: verdict(card, output) for output in card["errors"]}
     card["notes"] = chosen.notes + cautions(card)
+    if alone := [chosen.places[row] for row in card["provenance"].pop("unchecked")]:
+        card["notes"].append(f"Alone in showing an input's effect, so not checked: {some(alone)}.")
 
 
 def _require_replaceable(path: Path) -> None:

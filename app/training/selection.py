@@ -65,9 +65,6 @@ def select(
         notes.append(
             f"The same in every run, so the model admits no other value: {', '.join(fixed)}."
         )
-    for name in (name for name, spec in specs.items() if spec.choices):
-        once = [label for label, times in Counter(values[name].tolist()).items() if times == 1]
-        notes += [f"Only one run has {name} = {label}, so nothing checks it." for label in once]
     if group:
         runs = replace(runs, groups=data.arrays[names[-1]][kept])
     elif (transients := _transients(runs)) is not None:

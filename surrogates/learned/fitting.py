@@ -84,7 +84,8 @@ def fit(
         if "operator" in (settings := best.predictor.state()[0]):
             card["network"] = settings["operator"] | {"grid": settings["grid"]}
     counts = {"runs": len(repeats), "distinct_runs": len(first), "groups": int(groups[-1]) + 1}
-    card["provenance"] = counts | {"seed": budget.seed}
+    alone = np.flatnonzero(~task.checkable[repeats])
+    card["provenance"] = counts | {"seed": budget.seed, "unchecked": alone.tolist()}
     return to_file(name, encoding, runs.layouts, parts, card), held
 
 
