@@ -250,7 +250,17 @@ def test_the_operator_wins_on_a_local_law_and_serves_a_finer_grid(monkeypatch, t
         return {"a": a, "u": np.abs(a), "x": x}
 
     monkeypatch.setattr(neural, "OPERATOR_CELLS", 1e5)
-    result = sf.train(fields(120, 48, 0), "a", "u", tmp_path / "m.h5")
+    epochs = []
+
+    def stop_once(label, done, total):
+        epochs.extend([total] * (label == "Training"))
+        if label == "Training" and len(epochs) == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        sf.train(fields(120, 48, 0), "a", "u", tmp_path / "m.h5", progress=stop_once)
+    result = sf.train(fields(120, 48, 0), "a", "u", tmp_path / "m.h5", progress=stop_once)
+    assert epochs[-1] == epochs[0] - 2  # it went on from the two that were finished
     assert result["card"]["methods"]["u"]["chosen"].startswith("H-FNO")
     for size in (48, 96):
         new = fields(20, size, 1)
