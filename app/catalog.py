@@ -4,14 +4,18 @@ import os
 from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from sensorforge import hdf5
 from sensorforge.contract import Model
 from sensorforge.errors import InputError, unknown_name
 from sensorforge.function import load_function
-from sensorforge.physics.reference import Solver, SolverModel
 from sensorforge.physics.sensor import sensor_names
-from sensorforge.surrogates.modelfile import ModelFile
+from sensorforge.surrogates.modelfile import MODEL_FORMAT, ModelFile
 from sensorforge.surrogates.surrogate import DEVICES, Surrogate
+
+if TYPE_CHECKING:
+    from sensorforge.physics.reference import SolverModel
 
 
 def load(name: str | os.PathLike[str], device: str = "auto") -> Model:
@@ -22,7 +26,21 @@ def load(name: str | os.PathLike[str], device: str = "auto") -> Model:
     """
     if device not in DEVICES:
         raise unknown_name("device", device, DEVICES)
-    stored = ModelFile.open(_model_path(name, Path()))
+    return _built(ModelFile.open(_model_path(name, Path())), device)
+
+
+def outline(name: str) -> Model:
+    """A bundled model for its specs and its card, but not to run: its weights are not read."""
+    meta = hdf5.read(path := asset(name, "model.h5"), *MODEL_FORMAT, only=()).meta
+    arrays = {}
+    if "reconstructor" in meta["layout"]:
+        from sensorforge.surrogates.reconstruction.storage import without_weights
+
+        arrays = without_weights(path, meta["layout"])
+    return _built(ModelFile(name, meta["layout"], arrays, meta["card"]), "cpu")
+
+
+def _built(stored: ModelFile, device: str) -> Model:
     if "reconstructor" in stored.layout:
         from sensorforge.surrogates.reconstruction.storage import from_file
 
@@ -36,13 +54,15 @@ def load(name: str | os.PathLike[str], device: str = "auto") -> Model:
 
 def reference(
     name: str, cache: str | os.PathLike[str] | None = None, workers: int | None = None
-) -> SolverModel:
+) -> "SolverModel":
     """The real solver of a bundled sensor, with the same corrections as its surrogate.
 
     Args:
         cache: A folder in which to keep finished runs for later calls.
         workers: Runs at a time; by default, one per core.
     """
+    from sensorforge.physics.reference import Solver, SolverModel
+
     if "methods" in (surrogate := load(name, "cpu")).card:
         raise InputError(f"{name} was trained on runs, and does not know the solver behind them.")
     if not isinstance(surrogate, Surrogate):

@@ -13,7 +13,7 @@ from sensorforge.arrays import Array
 from sensorforge.grid import Grid
 
 if TYPE_CHECKING:
-    from sensorforge.app.runner import StudyResult
+    from sensorforge.app.executing import StudyResult
 
 BLUE, ORANGE, SKY, GREEN = "#0072b2", "#d55e00", "#56b4e9", "#009e73"
 SLENDEREST = 10  # a field longer than this many widths is drawn stretched across

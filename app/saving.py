@@ -14,7 +14,7 @@ from sensorforge.physics.data import DATA_FORMAT
 from sensorforge.uq.inverse import forward_of
 
 if TYPE_CHECKING:
-    from sensorforge.app.runner import StudyResult
+    from sensorforge.app.executing import StudyResult
 
 ARRAYS = SAMPLES, MAPS, ESTIMATES = "samples.h5", "maps.h5", "estimates.csv"
 

@@ -15,7 +15,9 @@ MAX_TOML_BYTES = 1e6
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", arbitrary_types_allowed=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", arbitrary_types_allowed=True, allow_inf_nan=False, defer_build=True
+    )
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from sensorforge.arrays import Array, Columns
 from sensorforge.grid import Grid
 
 if TYPE_CHECKING:
-    from sensorforge.app.runner import StudyResult
+    from sensorforge.app.executing import StudyResult
 
 Drawings = dict[str, Callable[[], Figure]]
 MAX_POINTS, MAX_UNKNOWNS = 3000, 5

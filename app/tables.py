@@ -12,7 +12,6 @@ import numpy as np
 
 from sensorforge.app.reading.containers import READERS, read_container
 from sensorforge.app.reading.dialects import HEADER_WITHIN, read_sheets
-from sensorforge.app.table_writing import write_table as write_table
 from sensorforge.arrays import Array
 from sensorforge.errors import InputError
 from sensorforge.units import NUMBER, is_quantity, is_unit

@@ -31,16 +31,6 @@ class Stored:
     def __init__(self, file: ModelFile, device: str) -> None:
         self.file, self.device = file, device
         self.scaling, self.head = file.part("features"), file.part("head")
-        try:
-            layout, units = file.layout, self.head["last.weight"].shape[1]
-            whole = layout["head"][-1] == units and {"grid", "fields"} <= layout.keys()
-            whole &= {"width", "modes", "layers", "projection", "dropout"} == {
-                *layout["architecture"]
-            }
-        except (KeyError, IndexError, TypeError):
-            whole = False
-        if not whole:
-            raise InputError("The model file's weights do not fit its layout.")
 
     @cached_property
     def networks(self) -> "Networks":

@@ -17,7 +17,7 @@ def main() -> int:
     from sensorforge.surrogates.reconstruction.base import Reconstructor
 
     for name in sensor_names():
-        model = catalog.load(name)
+        model = catalog.outline(name)
         card = model.card
         print(f"{name}: {card['description']}\n")
         inputs = [["input", "unit", "envelope", "default", ""]]

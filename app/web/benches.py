@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sensorforge import hdf5
-from sensorforge.app.runner import StudyResult
+from sensorforge.app.executing import StudyResult
 from sensorforge.app.web import runs
 from sensorforge.app.web.desk import Desk
 from sensorforge.app.web.drafts import Draft

@@ -6,9 +6,9 @@ import numpy as np
 import streamlit as st
 
 from sensorforge.app import plotted, summary
+from sensorforge.app.executing import StudyResult
 from sensorforge.app.formatting import heading
 from sensorforge.app.report_parts import render_part
-from sensorforge.app.runner import StudyResult
 from sensorforge.app.web import charts, components, jobs, maps, runs, scales, show
 from sensorforge.app.web.benches import Bench, Run
 from sensorforge.app.web.components import Figure

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sensorforge.app.catalog import load, reference
+    from sensorforge.app.executing import StudyResult
     from sensorforge.app.generating.api import generate
     from sensorforge.app.interop import as_function, as_problem
     from sensorforge.app.placement.api import place
     from sensorforge.app.reading.formats import read
-    from sensorforge.app.runner import StudyResult, run
+    from sensorforge.app.runner import run
     from sensorforge.app.study import Study
     from sensorforge.app.training.api import train
     from sensorforge.contract import Model
@@ -53,11 +54,12 @@ __all__ = [
 
 _HOMES = {
     "app.catalog": ("load", "reference"),
+    "app.executing": ("StudyResult",),
     "app.generating.api": ("generate",),
     "app.interop": ("as_function", "as_problem"),
     "app.placement.api": ("place",),
     "app.reading.formats": ("read",),
-    "app.runner": ("StudyResult", "run"),
+    "app.runner": ("run",),
     "app.study": ("Study",),
     "app.training.api": ("train",),
     "contract": ("Model",),

@@ -1,12 +1,15 @@
 """A reconstructor as an ordinary model file."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sensorforge import hdf5
+from sensorforge.arrays import Columns
 from sensorforge.domain import Domain
 from sensorforge.errors import InputError
-from sensorforge.surrogates.modelfile import ModelFile
+from sensorforge.surrogates.modelfile import MODEL_FORMAT, ModelFile
 from sensorforge.surrogates.reconstruction.base import Reconstructor
 from sensorforge.surrogates.reconstruction.kernel import KernelReconstructor
 from sensorforge.surrogates.reconstruction.linear import LinearReconstructor
@@ -57,6 +60,15 @@ def from_file(stored: ModelFile, device: str = "auto") -> Reconstructor:
         raise InputError(f"The model file does not hold a whole reconstructor: {error}") from None
     model.facts["provenance"] = stored.card.get("provenance", {}) | {"sha256": stored.digest()}
     return model
+
+
+def without_weights(path: Path, layout: dict[str, Any]) -> Columns:
+    """A file's small arrays, and no modes: all that `from_file` needs to describe the model."""
+    names = ["mask", "ranges", "scales", "widths", *(f"axis.{name}" for name in layout["axes"])]
+    names += [f"prior.{name}" for name in ("mean", "leftover", "floor", "nugget")]
+    arrays = hdf5.read(path, *MODEL_FORMAT, only=names).arrays
+    none = np.empty((0, len(arrays["prior.mean"])))
+    return arrays | {"prior.modes": none, "prior.energy": none[:, 0]}
 
 
 def _require_sizes(subject: Subject, entries: int, storage: dict[str, Any] | None) -> None:
