@@ -84,7 +84,8 @@ class NeuralReconstructor(Reconstructor):
         }
         parts["analogues"] = tuple(Analogue(**kind) for kind in settings["analogues"])
         design = Design(**settings | parts)
-        require_weights(_least_layers(design, prior.modes.shape[1]), arrays)
+        if arrays:  # without any it can be described, but not run
+            require_weights(_least_layers(design, prior.modes.shape[1]), arrays)
         return cls(subject, prior, design, arrays, device)
 
     def estimate(self, sensors: Sensors, with_error: bool) -> tuple[Array, Array | None]:
