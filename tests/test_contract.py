@@ -8,7 +8,6 @@ import pytest
 
 import sensorforge as sf
 from sensorforge import contract
-from sensorforge.app.reading.dataset import Dataset
 from sensorforge.derived import DerivedModel
 
 
@@ -25,8 +24,7 @@ def trained():
     )
     profile = np.where(x < 0.1, np.nan, np.cos(runs["beta"][:, None] * x))
     data = runs | nozzle(**runs) | {"profile": profile, "x": x}
-    units = {"beta": "1", "velocity": "m/s"}
-    return sf.train(Dataset("nozzle", data, units), list(runs), ["dp", "taps", "profile"]).model
+    return sf.train(data, list(runs), ["dp", "taps", "profile"]).model
 
 
 class Case(NamedTuple):

@@ -97,7 +97,7 @@ class KernelReconstructor(LinearReconstructor):
         stencil, own = sensors.stencil, row % len(sensors.stencil.entries)
         parts = stencil.entries[own], stencil.weights[own], sensors.live[row], sensors.noise[row]
         fits, key = dict(self._fits), b"".join(part.tobytes() for part in parts)
-        fits[key] = fits.pop(key, None) or self._fit(sensors, row, layout)
+        fits[key] = fits.pop(key) if key in fits else self._fit(sensors, row, layout)
         self._fits = dict(list(fits.items())[-KEPT_FITS:])
         return fits[key]
 
