@@ -58,9 +58,8 @@ class HybridLayer(nn.Module):
         width, own = v.shape[-1], chosen(v, cells)
         total = self._stencil(v, cells).movedim(1, -1).reshape(-1, width) @ self.local
         total.addmm_(own.reshape(-1, width).to(total.dtype), self.pointwise.to(total.dtype))
-        total = total.view(own.shape)
-        self.spectral.add_to(total, v, self.spectral.mixing() if mixing is None else mixing, cells)
-        return total
+        mixing = self.spectral.mixing() if mixing is None else mixing
+        return self.spectral.add_to(total, v, mixing, cells).view(own.shape)
 
     def _stencil(self, v: Tensor, cells: Cells) -> Tensor:
         """The depthwise convolution, channels first. Chosen cells take only their neighbours."""

@@ -63,11 +63,11 @@ class FieldNet(nn.Module):
 
     def fold(self, blank: bool = False) -> Folded:
         """With `blank`, predictions are NaN in the masked cells, at no cost per row."""
-        points = torch.eye(len(self.trend), device=self.trend.device)[:, 1:].contiguous()
-        first = self.operator.start(self.input_fields(points)).flatten(1)
+        steps = torch.eye(len(self.trend), device=self.trend.device)
+        first = self.operator.start(self.input_fields(steps[:, 1:].contiguous())).flatten(1)
+        steps[1:, 0] = -1  # each feature's effect is its unit point less the origin
         trend = self.trend.masked_fill((self.valid == 0) & blank, torch.nan)
-        basis = torch.cat([first[:1], first[1:] - first[:1]])
-        return Folded(basis, trend.movedim(-1, 1).flatten(1), self.operator.mixings())
+        return Folded(steps @ first, trend.movedim(-1, 1).flatten(1), self.operator.mixings())
 
     def forward(
         self,

@@ -42,8 +42,8 @@ class SpectralConv(nn.Module):
         rows = torch.cat([real, imaginary], 2), torch.cat([-imaginary, real], 2)
         return torch.cat(rows, 1)
 
-    def add_to(self, total: Tensor, v: Tensor, mixing: Tensor, cells: Cells = None) -> None:
-        """Add this branch's response to (n, *grid, width) `v`, at `cells`, into `total`."""
+    def add_to(self, total: Tensor, v: Tensor, mixing: Tensor, cells: Cells = None) -> Tensor:
+        """`total`, which it overwrites, plus the response to (n, *grid, width) `v` at `cells`."""
         count, *grid, width = v.shape
         forward, backward = _transforms(tuple(grid), self.modes, v.device)
         if cells:
@@ -60,7 +60,9 @@ class SpectralConv(nn.Module):
         for matrix, batch in zip(backward[:0:-1], batches[-2:0:-1], strict=True):
             v = torch.bmm(matrix.expand(batch, -1, -1), v.reshape(batch, matrix.shape[1], -1))
         last = backward[0].to(total.dtype).expand(count, -1, -1)
-        total.view(count, total.shape[1], -1).baddbmm_(last, v.reshape(count, last.shape[2], -1))
+        # Autograd would copy a plain view three times, to follow a change made through it.
+        rows: Tensor = torch.ops.aten._unsafe_view(total, (count, last.shape[1], -1))
+        return rows.baddbmm_(last, v.reshape(count, last.shape[2], -1))
 
 
 @cache
