@@ -5,6 +5,8 @@ import sys
 import time
 from pathlib import Path
 
+import tomli_w
+from peers import UNIFORM
 from playwright.sync_api import sync_playwright
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -62,6 +64,39 @@ def crowd(browser, url):
     return errors
 
 
+def studies(browser, url):
+    """Uploaded studies at three sizes, up to the app's limit: from opening to answer."""
+    probe = {"diameter": {"design": [0.003, 0.012]}, "immersion": {"design": [0.02, 0.3]}}
+    sized = {
+        ("monte_carlo", "samples"): (
+            "orifice",
+            UNIFORM,
+            {"outputs": ["dp"]},
+            (10_000, 200_000, 2_000_000),
+        ),
+        ("optimize", "population"): (
+            "rtd",
+            probe,
+            {"minimize": ["t90", "self_heating"]},
+            (20, 50, 500),
+        ),
+    }
+    for (section, key), (model, inputs, table, sizes) in sized.items():
+        for size in sizes:
+            text = tomli_w.dumps({"model": model, "inputs": inputs, section: table | {key: size}})
+            (page := visitor(browser)).goto(f"{url}/data")
+            press(page, "Open a study")
+            page.locator('[data-testid="stPopoverBody"] input[type=file]').set_input_files(
+                {"name": "study.toml", "mimeType": "text/plain", "buffer": text.encode()}
+            )
+            page.get_by_role("button", name="Open these files").hover()
+            start = time.perf_counter()
+            press(page, "Open these files")
+            page.locator(".answer").first.wait_for()
+            print(f"{section}, {key} = {size:,}: {time.perf_counter() - start:.2f} s", flush=True)
+            page.close()
+
+
 def report(what, seconds, target):
     middle, worst = statistics.median(seconds), max(seconds)
     spread = f" (median of {len(seconds)}; worst {worst:.2f})" * (len(seconds) > 1)
@@ -96,6 +131,7 @@ def main():
                 times.append(redraw(page, "mouseup", plots, page.mouse.click, *place))
             report("added sensor", times, 0.3)
             page.close()
+            studies(browser, url)
             start = time.perf_counter()
             errors = crowd(browser, url)
             seconds = time.perf_counter() - start

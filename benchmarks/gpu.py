@@ -8,28 +8,24 @@ from functools import partial
 
 import numpy as np
 import torch
-from speed import race, resized
+from networks import FIELDS, peer_of, resized
+from timing import race
 
 import sensorforge as sf
 from sensorforge.physics.wake.layouts import random_layout
 from sensorforge.surrogates.hfno import Architecture
 from sensorforge.surrogates.inference import new_field_net
 
-FIELDS = ["velocity_field", "pressure_field"]
-
 
 def fields(device: str, batch: int) -> None:
     """Through `evaluate`, against the peer with its result on the host; then the networks alone."""
-    from neuralop.models import FNO
-
     shipped = sf.load("orifice", device)
     for label, model in (
         ("shipped", shipped),
         ("the paper's size", resized(shipped, Architecture())),
     ):
         size, layout = model.card["network"], model.stored.layout
-        modes = tuple(2 * m for m in size["modes"])  # the peer counts both signs
-        peer = FNO(modes, 3, 3, size["width"], size["layers"], use_channel_mlp=False).to(device)
+        peer = peer_of(model, channel_mlp=False).to(device)
         bare = new_field_net(layout).to(device).eval().requires_grad_(False)
         bare = partial(bare, folded=bare.fold())
         for count in (1, batch):

@@ -27,7 +27,6 @@ from sensorforge.app.catalog import asset
 from sensorforge.app.cli import main
 from sensorforge.app.table_writing import write_table
 
-UNIFORM = {n: {"dist": "uniform", "low": a, "high": b} for n, (a, b) in peers.METER.items()}
 PEER_SECONDS = 8  # a peer that takes longer is not asked for ten times as much
 BEAM = "def solve(length, load):\n    return {'sag': load * length**3}\n"
 
@@ -49,7 +48,7 @@ def study(**keys: object) -> None:
 
 
 def analysis(name: str, outputs: list[str], size: int) -> None:
-    study(model="orifice", inputs=UNIFORM, **{name: {"samples": size, "outputs": outputs}})
+    study(model="orifice", inputs=peers.UNIFORM, **{name: {"samples": size, "outputs": outputs}})
 
 
 def table(name: str, **columns: np.ndarray) -> None:

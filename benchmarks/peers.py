@@ -10,6 +10,7 @@ METER = {
     "density": (996.0, 1000.0),
     "viscosity": (0.9e-3, 1.1e-3),
 }
+UNIFORM = {name: {"dist": "uniform", "low": a, "high": b} for name, (a, b) in METER.items()}
 
 
 def pressure_drops(beta, pipe_diameter, velocity, density, viscosity):

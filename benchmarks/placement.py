@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from placement_peers import greedy_bayes, pysensors, tuned
-from speed import race
+from timing import race
 
 import sensorforge as sf
 from sensorforge import hdf5

@@ -1,10 +1,9 @@
-"""The speed of the rtd and array models, and their errors and intervals on fresh solver runs.
+"""The errors and intervals of the rtd and array models, on fresh solver runs.
 
-python benchmarks/sensors.py [speed] [coverage] [finer] [--runs 300]
+python benchmarks/sensors.py [coverage] [finer] [--runs 300]
 """
 
 import argparse
-import time
 from collections.abc import Callable
 from functools import partial
 from unittest.mock import patch
@@ -63,24 +62,6 @@ SPREADS: dict[str, dict[str, Callable[..., Columns]]] = {
 }
 
 
-def speed(runs: int) -> None:
-    """Every input varies. The least of three turns."""
-    for name in SPREADS:
-        model = sf.load(name)
-        fields = [output for output, spec in model.outputs.items() if spec.is_field]
-        for label, count, outputs in (("scalars", 10**6, None), ("fields", 1000, fields)):
-            x = as_generated(model, np.random.default_rng(0).random((count, len(model.inputs))))
-            turns = []
-            for _ in range(3):
-                wall, processor = time.perf_counter(), time.process_time()
-                model.evaluate(x, outputs)
-                turns.append((time.perf_counter() - wall, time.process_time() - processor))
-            wall, processor = np.min(turns, axis=0)
-            print(
-                f"{name}, {count:,} rows of {label}: {wall:.2f} s ({processor:.2f} s of processor)"
-            )
-
-
 def coverage(runs: int) -> None:
     """The intervals were calibrated on the first spread of each model; the others test them."""
     rng = np.random.default_rng(2024)
@@ -112,7 +93,7 @@ def finer(runs: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, coverage, finer)}
+    parts = {part.__name__: part for part in (coverage, finer)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--runs", type=int, default=300, help="for each spread of the inputs")

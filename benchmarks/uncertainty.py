@@ -7,15 +7,13 @@ two sides give the same numbers.
 """
 
 import argparse
-import json
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import timing
+from peers import METER, UNIFORM, sobol
 from SALib.analyze import sobol as salib_analyze
 from SALib.sample import sobol as salib_sample
 
@@ -24,40 +22,19 @@ from sensorforge.uq.chaos import Expansion
 from sensorforge.uq.sobol import Sums
 
 BASE = 8192
-METER = {
-    "beta": (0.499, 0.501),
-    "pipe_diameter": (0.0998, 0.1002),
-    "velocity": (1.99, 2.01),
-    "density": (996.0, 1000.0),
-    "viscosity": (0.9e-3, 1.1e-3),
-    "outlet_pressure": (2.9e5, 3.1e5),
-}
 PROBLEM = {"num_vars": len(METER), "names": list(METER), "bounds": list(METER.values())}
-UNIFORM = {name: {"dist": "uniform", "low": a, "high": b} for name, (a, b) in METER.items()}
-clock = time.perf_counter
 
 
 def race(ours: Callable[[], object], peers: dict[str, Callable[[], object]], turns: int) -> None:
     """Print the median seconds of each job, and our gain on the fastest peer."""
-    jobs = {"sensorforge": ours, **peers}
-    times: dict[str, list[float]] = {name: [] for name in jobs}
-    for _ in range(turns):
-        for name, job in jobs.items():
-            calls, start = 0, clock()
-            while not calls or clock() - start < 0.2:
-                job()
-                calls += 1
-            times[name].append((clock() - start) / calls)
-    medians = {name: float(np.median(found)) for name, found in times.items()}
+    medians = timing.race({"sensorforge": ours, **peers}, turns)
     gain = min(medians[name] for name in peers) / medians["sensorforge"]
     print(", ".join(f"{name} {s:.3g} s" for name, s in medians.items()), f"-> {gain:,.1f}x")
 
 
 def study() -> None:
     """A whole Sobol study of the orifice's dp, against SALib around a loop over `fluids`."""
-    from fluids.flow_meter import differential_pressure_meter_solver as solve
-
-    model, fixed = sf.load("orifice", "cpu"), {"k": 1.3, "taps": "flange", "epsilon_specified": 1}
+    model = sf.load("orifice", "cpu")
 
     def ours() -> list[float]:
         table = {"samples": BASE, "outputs": ["dp"]}
@@ -65,13 +42,7 @@ def study() -> None:
         return list(found["total"].values())
 
     def theirs() -> np.ndarray:
-        rows = salib_sample.sample(PROBLEM, BASE, calc_second_order=False, seed=1).tolist()
-        dp = [
-            p
-            - solve(D=d, D2=beta * d, P1=p, rho=rho, mu=mu, m=rho * u * np.pi / 4 * d * d, **fixed)
-            for beta, d, u, rho, mu, p in rows
-        ]
-        return salib_analyze.analyze(PROBLEM, np.array(dp), calc_second_order=False, seed=1)["ST"]
+        return sobol(BASE)["ST"]
 
     np.testing.assert_allclose(ours(), theirs(), atol=0.005)
     race(ours, {"SALib and fluids": theirs}, 3)
@@ -188,49 +159,16 @@ def memory() -> None:
         path = Path(folder) / "study.toml"
         for label, table in tables.items():
             path.write_text(f'model = "orifice"\n[inputs]\n{inputs}\n[monte_carlo]\n{table}')
-            start = time.perf_counter()
-            peak = _in_a_child("-m", "sensorforge", "run", str(path), "--out", folder)[-1]
-            print(f"{label}: {time.perf_counter() - start:.1f} s, {float(peak):,.0f} MB")
-
-
-def scaling() -> None:
-    """Ten times the samples on the orifice: processor time once warm, and peak memory."""
-    script = """if True:
-        import json, sys, time, sensorforge as sf
-        study, key, count = json.loads(sys.argv[1])
-        sf.run(study)
-        study[key]["samples"], start = count, time.process_time()
-        sf.run(study)
-        print(time.process_time() - start)"""
-    jobs = [
-        ("monte_carlo", "dp", (10**5, 10**6, 10**7)),
-        ("sobol", "dp", (2**14, 2**17, 2**20)),  # eight times: 1.3e5 to 8.4e6 runs
-        ("monte_carlo", "max(abs(velocity_field))", (1000, 10_000)),
-    ]
-    for key, output, counts in jobs:
-        table = {"outputs": [output], "samples": counts[0]}  # to warm up with
-        study = {"model": "orifice", "inputs": UNIFORM, key: table}
-        for count in counts:
-            *_, seconds, peak = _in_a_child("-c", script, json.dumps([study, key, count]))
-            print(f"[{key}] of {output}, {count:,}: {float(seconds):.2f} s, {float(peak):,.0f} MB")
-
-
-def _in_a_child(*arguments: str) -> list[str]:
-    """The words that Python prints with these arguments, then its peak memory in MB."""
-    # Through a small go-between: a child's peak memory starts at its parent's.
-    watch = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
-    watch += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss / 1024)"
-    command = [sys.executable, "-c", watch, sys.executable, *arguments]
-    return subprocess.check_output(command, text=True).split()
+            line = "-m", "sensorforge", "run", path, "--out", folder
+            print(
+                "{}: {:.1f} s, {:,.0f} MB".format(label, *timing.process(*line, folder=path.parent))
+            )
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (study, analysis, chaos, budget, memory, scaling)}
+    parts = {part.__name__: part for part in (study, analysis, chaos, budget, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
-    parser.add_argument("--cpu-time", action="store_true", help="race by CPU time, on busy cores")
-    options = parser.parse_args()
-    clock = time.process_time if options.cpu_time else clock
-    for name in options.parts or parts:
+    for name in parser.parse_args().parts or parts:
         print(f"\n{name}: {parts[name].__doc__}")
         parts[name]()
