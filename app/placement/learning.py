@@ -1,5 +1,7 @@
 """Train FLRNet on a user's snapshots, for one layout."""
 
+import zlib
+
 from sensorforge.app.placement.selection import MOST_CHECKED, thinned
 from sensorforge.arrays import Array
 from sensorforge.surrogates.flrnet.inference import new_network
@@ -32,6 +34,8 @@ def learn_flrnet(
     """
     subject, prior = linear.subject, linear.prior
     design = Design(ATTENTION, None, (1, 0, len(layout)), True, entries=tuple(layout.tolist()))
+    # Weights suit only the modes they were learnt on, whose signs other threads might turn.
+    stages = stages.within(f"{zlib.crc32(prior.modes.data):x}")
 
     def trained() -> State:
         network = new_network(subject.domain, prior, design, "auto", seed)
