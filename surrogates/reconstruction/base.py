@@ -85,7 +85,7 @@ class Reconstructor(Model):
         bounds = {name: (result[name], result[name]) for name in names}
         if self.field in names:
             value, margin, least = result[self.field], Z95 * result[self.std], self.subject.least
-            bounds[self.field] = (value - margin).clip(least), (value + margin).clip(least)
+            bounds[self.field] = (value - margin).clip(least), value + margin
         return bounds
 
     def grid(self, inputs: Inputs | None = None) -> Grid | None:
@@ -130,7 +130,8 @@ class Reconstructor(Model):
         if self.field in outputs or self.std in outputs:
             departures, error = self.estimate(sensors, self.std in outputs)
             mean = self.prior.mean.astype(np.float32)
-            found[self.field] = (departures + mean).reshape(-1, *self.subject.shape)
+            field = (departures + mean).reshape(-1, *self.subject.shape)
+            found[self.field] = np.maximum(field, self.subject.least)
             if error is not None:
                 std = widen(error, found["live_sensors"], self.subject, self.widths)
                 # Most of the calibration is at the usual noise, so beyond it, it may only widen.
