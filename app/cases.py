@@ -16,8 +16,8 @@ from sensorforge.app.tables import Column, Table, read_number, read_table
 from sensorforge.app.tabulate import as_text, input_columns
 from sensorforge.errors import InputError, SensorforgeError, located
 from sensorforge.specs import Input
-from sensorforge.units import dimensions, recased, si_name, to_si
-from sensorforge.uq.datasheet import expand
+from sensorforge.units import NUMBER, dimensions, recased, si_name, to_si, unit_of
+from sensorforge.uq.datasheet import PLUS_MINUS, expand
 
 MAX_CASES = 100_000
 NAME_COLUMNS = ("case", "name", "tag", "id", "meter")
@@ -76,7 +76,7 @@ def from_table(
                 f"{name} differs by point. Name its columns like {next(iter(study.points))}.{name}."
             )
         mark = decimal or table.decimal_mark(
-            [c for n, c in columns.items() if specs[n].choices is None]
+            [_numbers(c) for n, c in columns.items() if specs[n].choices is None]
         )
         texts = {
             column.heading: as_text(column, mark) for column in table.columns if column is not label
@@ -123,6 +123,12 @@ def _specs(study: Study) -> dict[str, Input]:
     return specs
 
 
+def _numbers(column: Column) -> Column:
+    """Of text such as "50 ± 0,1 mm, k = 2", only what can show the decimal mark."""
+    found = (re.search(r"\d+([.,]\d+)+", cell) for cell in column.cells)
+    return replace(column, cells=[number[0] if number else "" for number in found])
+
+
 def _cell(table: Table, column: Column, row: int, mark: str, stated: bool, spec: Input) -> Any:
     """One cell as a study would give it: a number with its column's unit, or else text."""
     cell = column.cells[row]
@@ -130,6 +136,8 @@ def _cell(table: Table, column: Column, row: int, mark: str, stated: bool, spec:
         raise InputError(f"'{column.heading}' is empty.")
     if spec.choices or isinstance(spec.default, str):
         return cell
+    if re.search(PLUS_MINUS, cell):
+        return _with_uncertainty(cell, column.unit and recased(column.unit, spec.unit), mark)
     if not column.unit and all(read_number(cell, either) is None for either in ".,"):
         return {"true": True, "false": False}.get(cell.lower(), cell)
     alone = Column(column.heading, column.written, column.unit, [cell])
@@ -144,6 +152,14 @@ def _cell(table: Table, column: Column, row: int, mark: str, stated: bool, spec:
     with located(f"column '{column.heading}'"):
         to_si(number, unit := recased(column.unit, spec.unit), spec.unit)
     return f"{number!r} {unit}"
+
+
+def _with_uncertainty(cell: str, unit: str, mark: str) -> str:
+    """Text such as "50,5 ± 0,1" with decimal points, and its column's unit where it has none."""
+    text = re.sub(r"(?<=\d),(?=\d)", ".", cell) if mark == "," else cell
+    value, size = re.split(rf"\s*(?:{PLUS_MINUS})\s*", text, maxsplit=1)
+    size = re.sub(rf"^({NUMBER})(?=$|[\s,(]+k\s*=)", lambda found: f"{found[0]} {unit}", size)
+    return f"{value} {'' if unit_of(value) or not value else unit} ± {size}"
 
 
 def _with_cells(keys: dict[str, Any], cells: dict[str, Any]) -> dict[str, Any]:

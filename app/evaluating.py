@@ -8,7 +8,14 @@ import numpy as np
 
 from sensorforge.app.reading.columns import dataset_of
 from sensorforge.app.reading.formats import read
-from sensorforge.app.reading.writing import HDF5, VTK, Results, entries, write_results
+from sensorforge.app.reading.writing import (
+    HDF5,
+    VTK,
+    Results,
+    entries,
+    require_results,
+    write_results,
+)
 from sensorforge.app.table_writing import write_table
 from sensorforge.app.tables import Table
 from sensorforge.app.tabulate import as_text, read_columns
@@ -43,6 +50,7 @@ def evaluate_table(
         raise InputError(f"{model.name} names no inputs, so no column can be matched to one.")
     if target.suffix.lower() in (".xlsx", ".xls", ".npz", ".mat", ".nc"):
         raise InputError(f"{target}: results are written as .csv, .h5, .vtu or .vtk.")
+    require_results(target)
     table, mark, is_table = None, ".", target.suffix.lower() not in (*HDF5, *VTK)
     places: Sequence[object]
     if isinstance(model, LearnedModel) and (model.encoding.fields or not source.is_file()):

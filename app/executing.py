@@ -1,7 +1,7 @@
 """Carry out a Plan: the search or the calibration, then the analyses at the design it finds."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -15,6 +15,8 @@ from sensorforge.app.outcome import Outcome, recorded
 from sensorforge.app.plan import Plan, available
 from sensorforge.arrays import Columns
 from sensorforge.errors import located
+from sensorforge.specs import Check
+from sensorforge.units import with_unit
 from sensorforge.uq.inputs import UncertainInputs, Value
 from sensorforge.uq.inverse import forward_of
 from sensorforge.uq.scatter import Scatter
@@ -120,7 +122,7 @@ def _describe(plan: Plan, scatter: Scatter) -> dict[str, Any]:
     forward, x = forward_of(plan.model, means)
     return {
         "nominal": designing.tabulate(plan, plan.robust, means, plan.reported)[0],
-        "checks": [asdict(check) for check in forward.checks(x)],
+        "checks": [asdict(check) for check in (*forward.checks(x), *_over_range(plan, scatter))],
         "comparisons": {
             method: {
                 name: values[0] for name, values in columns.items() if np.isfinite(values[0]).all()
@@ -128,3 +130,22 @@ def _describe(plan: Plan, scatter: Scatter) -> dict[str, Any]:
             for method, columns in forward.comparisons(x).items()
         },
     }
+
+
+def _over_range(plan: Plan, scatter: Scatter) -> Iterator[Check]:
+    """A data sheet says nothing of a reading beyond the instrument's span."""
+    means = scatter.with_readings(scatter.means())
+    for name, tolerance in scatter.tolerances.items():
+        unit, value = plan.units.get(name), float(means[name][0])
+        low, high = tolerance.span or (-np.inf, np.inf)
+        if value < low - 1e-6 * abs(low) or value > high + 1e-6 * abs(high):
+            side = (
+                f"at most {with_unit(high, unit)}"
+                if value > high
+                else f"at least {with_unit(low, unit)}"
+            )
+            note = "Its stated uncertainty does not hold there."
+            note += " For a range that does not start at 0, give span = [low, high]." * (
+                low == -high
+            )
+            yield Check(f"The span of {name}", side, with_unit(value, unit), False, note)

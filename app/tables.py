@@ -12,6 +12,7 @@ import numpy as np
 
 from sensorforge.app.reading.containers import READERS, read_container
 from sensorforge.app.reading.dialects import HEADER_WITHIN, read_sheets
+from sensorforge.app.summary_rows import count_summaries, label_of
 from sensorforge.arrays import Array
 from sensorforge.errors import InputError
 from sensorforge.units import NUMBER, is_quantity, is_unit
@@ -21,7 +22,9 @@ MAX_ENTRIES = 32  # of a vector that is given columns
 
 # A name and its unit. The brackets of level[0] hold an index, which is part of the name.
 _HEADING = re.compile(r"(.*?)\s*(?:(?!(?<=\w)\[\d+\])\[(.*)\]|\((.*)\))", re.DOTALL)
-_SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|avg|std\.? ?dev)\.?:?")
+_MISSING = re.compile(
+    r"(?i)(#[A-Z/0]+[!?]?|n/?a|null|bad)?"
+)  # as spreadsheets and historians have it
 _NO_UNIT = ("", "-", "1", "–")
 _PLAIN_NUMBER = re.compile(rf"[-+]?{NUMBER}")
 # Reads as a decimal with one mark, and as thousands with the other: 1,002 or 1.002.
@@ -84,7 +87,7 @@ class Table:
 
         Args:
             stated: The user gave the mark, so the other one can only group thousands.
-            blank: The value of an empty cell; None makes it an error.
+            blank: The value of an empty cell, or of one like #N/A; None makes it an error.
         """
         if mark == "." and "_" not in "".join(column.cells):
             try:
@@ -95,7 +98,7 @@ class Table:
             column = replace(
                 column, cells=[c.removesuffix(column.unit).rstrip() or c for c in column.cells]
             )
-        values = [read_number(cell, mark) if cell else blank for cell in column.cells]
+        values = [blank if _MISSING.fullmatch(c) else read_number(c, mark) for c in column.cells]
         overruled = self.decimal not in (None, mark)  # a workbook's true numbers keep their point
         if overruled or (not stated and (mark == "," or self.separator == ";")):
             # Here a lone 1.002 among commas, or the reverse, is as likely a slip as a thousand.
@@ -180,7 +183,7 @@ def _body(
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
     header = [cell.strip() for cell in next(reader)]
     named = max(i for i, cell in enumerate(header) if cell) + 1
-    cells, lines, odd = list[str](), list[int](), dict[int, list[str]]()
+    cells, lines, odd = list[str](), list[int](), dict[int, int]()
     line = start + reader.line_num
     for row in reader:
         first, line = line + 1, start + reader.line_num
@@ -191,38 +194,23 @@ def _body(
             if not "".join(row).strip() or (len(row) < len(header) and row[0].startswith("#")):
                 continue
             if len(row) < named or "".join(row[named:]).strip():
-                odd[first] = row
+                odd[first] = len(row)
             row = (row + [""] * named)[:named]
         elif named < len(header) and row[0].startswith("#"):
             continue
         cells += row
         lines.append(first)
-    while len(lines) > 1:
-        label = next(filter(str.strip, odd.get(lines[-1], cells[-named:]))).strip()
-        if not _SUMMARY.fullmatch(label) or _is_a_case(label, cells, named):
-            break
-        notes.append(f"Line {lines[-1]}, '{label}', sums up the others, and is not read as a row.")
-        odd.pop(lines.pop(), None)
-        del cells[-named:]
-    for line, row in odd.items():
-        raise _LineError(f"line {line}: {len(row)} cells under {named} headings.")
-    return header, [list(map(str.strip, cells[i::named])) for i in range(named)], lines
-
-
-def _is_a_case(label: str, cells: list[str], named: int) -> bool:
-    """Whether a last row called "Average" is filled in like the others, but is not their mean."""
-    before = cells[-2 * named : -named]
-    if not re.match("(?i)mean|av", label) or any(_SUMMARY.fullmatch(c.strip()) for c in before):
-        return False
-    gaps = []
-    for column in range(named):
-        *above, own = (read_number(c.strip().replace(",", "."), ".") for c in cells[column::named])
-        if numbers := [value for value in above if value is not None]:
-            if own is None:
-                return False
-            digits = len(re.split("[.,]", cells[column - named].strip() + ".")[1])
-            gaps.append(abs(own - np.mean(numbers)) > max(10.0**-digits / 2, 0.01 * abs(own)))
-    return any(gaps)
+    columns = [list(map(str.strip, cells[i::named])) for i in range(named)]
+    kept = len(lines) - count_summaries(columns, read_number)
+    for index, line in enumerate(lines[kept:], kept):
+        label = label_of(columns, index)
+        notes.append(f"Line {line}, '{label}', sums up the others, and is not read as a row.")
+        odd.pop(line, None)
+    for line, size in odd.items():
+        raise _LineError(f"line {line}: {size} cells under {named} headings.")
+    for column in columns:
+        del column[kept:]
+    return header, columns, lines[:kept]
 
 
 def _from_arrays(path: Path, is_wanted: Wanted) -> Table:

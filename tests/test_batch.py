@@ -106,3 +106,12 @@ def test_a_cases_name_cannot_leave_the_folder_or_take_the_indexs(batch, tmp_path
         "___up",
         "index_html",
     ]
+
+
+@pytest.mark.parametrize("cell", ["1,5 ± 0,03", "1,5 +- 0,03 kN", "1,5 kN ± 2 % of reading"])
+def test_a_cell_may_state_its_own_uncertainty(batch, tmp_path, cell):
+    (tmp_path / "s.toml").write_text(STUDY + BUDGET)
+    (tmp_path / "cases.csv").write_text(f"tag;load [kN]\nA;{cell}\n")
+    assert batch()[0] == 0
+    budget = json.loads((tmp_path / "out/A/result.json").read_text())["budget"]["y"]
+    assert [budget["value"], budget["standard_uncertainty"]] == pytest.approx([3000, 60 / 3**0.5])

@@ -211,3 +211,19 @@ def test_listing_models_needs_no_torch_and_shows_the_baseline():
 def test_a_placement_shares_its_study_with_no_other_analysis():
     with pytest.raises(sf.InputError, match=r"cannot share a study with \[sobol\]"):
         sf.Study(model="wake", placement={"sensors": [8]}, sobol={})
+
+
+@pytest.mark.parametrize(
+    ("span", "beyond"), [("5 kPa", True), ("50 kPa", False), (["30 kPa", "80 kPa"], True)]
+)
+def test_a_reading_beyond_its_span_fails_a_check(span, beyond):
+    inputs = {"beta": 0.6, "velocity": 1.5, "dp": {"plus_minus": "0.1 % of span", "span": span}}
+    measurement = {"quantity": "velocity", "reading": "dp"}  # which is about 20 kPa
+    study = {"model": "orifice", "inputs": inputs, "measurement": measurement}
+    assert ("The span of dp: outside the limits" in repr(sf.run(study))) == beyond
+
+
+def test_the_version(cli, capsys):
+    with pytest.raises(SystemExit):
+        cli("--version")
+    assert capsys.readouterr().out == f"sensorforge {sf.__version__}\n"

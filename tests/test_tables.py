@@ -1,11 +1,14 @@
 """`sensorforge evaluate` on tables as people save them."""
 
 import csv
+import re
 
 import numpy as np
 import pytest
 
+from sensorforge.app.catalog import asset
 from sensorforge.app.table_writing import write_table
+from sensorforge.app.tables import read_table
 
 CLEAN = "beta,pipe_diameter [mm],velocity,taps\n0.5,52.5,2,flange\n0.625,100,1.25,corner\n"
 
@@ -123,3 +126,51 @@ def test_a_written_table_reads_back_in_the_csv_module(tmp_path):
         np.testing.assert_array_equal([float(c or "nan") for c in found[column]], columns[column])
     assert [cell.removeprefix("'") for cell in found[1]] == texts
     assert all(cell[1:].isdigit() for cell in found[1] if cell.startswith(("=", "-")))
+
+
+READINGS = "run,V [V]\n1,5.007\n2,4.994\n3,5.005\n4,4.994\n5,5.004\n"
+
+
+@pytest.mark.parametrize(
+    ("closing", "rows"),
+    [
+        ("Average,5.0008\nMin,4.994\nMax,5.007", 5),
+        ("Mean,5.001\nCount,5\nRel. SD,0.0013", 5),
+        ("SD,6.3e-3\nMean,5.0008", 5),
+        ("Mittelwert,5.0008", 5),
+        ("Keskiarvo,5.0008", 5),
+        ("\nSumme,25.004", 5),
+        (",25.004", 5),
+        (",5.007", 6),
+        ("5b,5.002", 6),
+        ("6,5.0008", 6),
+    ],
+)
+@pytest.mark.parametrize("german", [False, True])
+def test_closing_statistics_are_not_readings(tmp_path, closing, rows, german):
+    text = READINGS + closing
+    text = re.sub(r"(?<=\d)\.", ",", text.replace(",", ";")) if german else text
+    (tmp_path / "t.csv").write_text(text)
+    table = read_table(tmp_path / "t.csv", "v".__eq__)
+    assert (
+        len(table.lines) == rows and len(table.notes) == 5 + len(closing.strip().split("\n")) - rows
+    )
+
+
+def test_a_spreadsheets_error_is_a_missing_value(evaluate):
+    assert "holds '#N/A'" in evaluate("beta\n#N/A\n0.5\n")
+    assert [row["valid"] for row in evaluate("beta\n#N/A\n0.5\n", "--outside", "mask")] == [
+        "False",
+        "True",
+    ]
+
+
+@pytest.mark.parametrize("kept", ["model.h5", "test.h5"])
+def test_out_replaces_no_model_and_no_runs(cli, tmp_path, kept):
+    (tmp_path / kept).write_bytes(before := asset("rtd", kept).read_bytes())
+    (tmp_path / "in.csv").write_text("time\n1\n")
+    evaluate = ["evaluate", "rtd", "in.csv", "--outputs", "reading", "--out"]
+    assert "holds other data" in cli(*evaluate, kept)[2]
+    assert "must end in .json" in cli("validate", "rtd", "--out", kept)[2]
+    assert (tmp_path / kept).read_bytes() == before
+    assert [cli(*evaluate, "results.h5")[0] for _ in range(2)] == [0, 0]

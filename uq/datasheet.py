@@ -18,7 +18,7 @@ _KEYS = (*STATEMENTS, "k", "confidence", "dist", "dof", "span", "url", "zero")
 _BASES = dict.fromkeys(("reading", "rdg", "value", "rate"), "reading") | {"url": "url"}
 _BASES |= dict.fromkeys(("span", "full scale", "fs", "range"), "span")
 _SHARE = re.compile(rf"({NUMBER})\s*(%|ppm)\s*(?:of\s+)?([a-z][a-z ]*)", re.IGNORECASE)
-_PLUS_MINUS = r"±|\+/-"
+PLUS_MINUS = r"±|\+/?-"
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,14 @@ class Tolerance:
         pattern: The scatter about `origin`, at a size of 1.
         terms: Pairs (fixed, share), each giving `fixed + share * |value - zero|`. The size is
             their root sum of squares.
+        span: The range of the instrument, where the statement gives one.
     """
 
     pattern: Distribution
     origin: float = 0.0
     terms: tuple[tuple[float, float], ...] = ((1.0, 0.0),)
     zero: float = 0.0
+    span: tuple[float, float] | None = None
 
     @property
     def bias(self) -> float:
@@ -77,7 +79,8 @@ def read_tolerance(
         raise InputError('a share of a temperature needs its scale. Add zero = "0 degC", or "0 K".')
     else:
         zero = to_si(0.0, written, None) if written else 0.0
-    return Tolerance(_pattern(key, table, several=len(terms) > 1), terms=terms, zero=zero)
+    pattern = _pattern(key, table, several=len(terms) > 1)
+    return Tolerance(pattern, terms=terms, zero=zero, span=_span(table.get("span"), unit))
 
 
 def is_statement(table: Mapping[str, Any]) -> bool:
@@ -89,7 +92,7 @@ def is_statement(table: Mapping[str, Any]) -> bool:
 
 def expand(entry: Any) -> Any:
     """The table that text such as "25 kPa ± 1 % of reading, k = 2" stands for, or `entry`."""
-    pattern = rf"(.*?)\s*(?:{_PLUS_MINUS})\s*(.*?)(?:[\s,(]+(?:at\s+)?k\s*=\s*({NUMBER})\)?)?"
+    pattern = rf"(.*?)\s*(?:{PLUS_MINUS})\s*(.*?)(?:[\s,(]+(?:at\s+)?k\s*=\s*({NUMBER})\)?)?"
     if not isinstance(entry, str) or not (found := re.fullmatch(pattern, entry.strip()[:500])):
         return entry
     value, limit, k = found.groups()
@@ -115,7 +118,7 @@ def _term(
     entry: Any, table: Mapping[str, Any], unit: str | None, in_shares: bool
 ) -> tuple[float, float]:
     """The fixed part, and the share of the reading, in a sum such as "1 % of reading + 2 Pa"."""
-    text = re.sub(rf"^\s*(?:{_PLUS_MINUS})\s*", "", str(entry)[:500]).strip()
+    text = re.sub(rf"^\s*(?:{PLUS_MINUS})\s*", "", str(entry)[:500]).strip()
     text = text[1:-1] if text.startswith("(") and text.endswith(")") else text
     fixed = share = 0.0
     for part in (part.strip() for part in re.split(r"(?<![\d.][eE])\+", text)):
@@ -147,6 +150,15 @@ def _width(entry: Any, unit: str | None, key: str) -> float:
         if not width > 0:
             raise InputError(f"must be above 0; got {entry}")
     return width
+
+
+def _span(entry: Any, unit: str | None) -> tuple[float, float] | None:
+    """A width alone counts from 0, either way; of a temperature, it says nothing of the range."""
+    if isinstance(entry, list | tuple) and len(entry) == 2:
+        return parse_quantity(entry[0], unit), parse_quantity(entry[1], unit)
+    if entry is None or unit == "K":
+        return None
+    return -_width(entry, unit, "span"), _width(entry, unit, "span")
 
 
 def _pattern(key: str, table: Mapping[str, Any], several: bool) -> Distribution:

@@ -52,6 +52,8 @@ class InvertedModel(Model):
         solved, target = np.isfinite(x[self.quantity]), given[self.reading]
 
         def unsolved(row: int) -> str:
+            if np.isnan(target[row % len(target)]):
+                return f"{self.reading} has no reading"
             value = with_unit(target[row % len(target)], self.outputs[self.reading].unit)
             return f"no value of {self.quantity} gives {self.reading} = {value}"
 

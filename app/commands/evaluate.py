@@ -1,5 +1,6 @@
 """Add a model's outputs, in SI, to each row of a table."""
 
+import re
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ def main(model: str, table: Path, out: Path, **options: Any) -> int:
     from sensorforge.app import catalog
     from sensorforge.app.evaluating import evaluate_table
 
-    if out.resolve() == table.resolve():
-        raise InputError(f"--out would replace the table {table}. Choose another name.")
+    if out.resolve() in (table.resolve(), Path(re.sub(r"(?<=\.py):\w+$", "", model)).resolve()):
+        raise InputError(f"--out would replace {out}, which is read. Choose another name.")
     print(*evaluate_table(catalog.find_model(model, Path()), table, out, **options), sep="\n")
     return 0

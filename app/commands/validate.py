@@ -28,6 +28,8 @@ def main(model: str, data: Path | None, out: Path | None, refine: int | None) ->
     from sensorforge.surrogates.learned.model import LearnedModel
     from sensorforge.surrogates.surrogate import Surrogate
 
+    if out and out.suffix.lower() != ".json":  # so that it cannot replace a model or its runs
+        raise InputError(f"--out must end in .json; got {out}.")
     loaded = catalog.load(model)
     if isinstance(loaded, Surrogate):
         figures, tables, notes = assess(loaded, data, refine)

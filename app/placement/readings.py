@@ -13,7 +13,7 @@ from sensorforge.app.placement.result import RECONSTRUCTOR, SENSORS
 from sensorforge.app.placement.rules import noise_level
 from sensorforge.app.placement.sensor_table import read_sensors
 from sensorforge.app.placement.storage import Storage
-from sensorforge.app.reading.writing import VTK, Results, write_results
+from sensorforge.app.reading.writing import RESULTS, VTK, Results, require_results, write_results
 from sensorforge.app.tables import Column, Table, column_name, read_table
 from sensorforge.arrays import Array, Columns, blocks, take
 from sensorforge.contract import Outside
@@ -49,12 +49,7 @@ def reconstruct_table(
         raise InputError(f"--out would replace {target}. Choose another name.")
     if not is_flat and target.suffix.lower() not in (".h5", ".hdf5"):
         raise InputError(f"--out must end in .h5, .csv or {' or '.join(VTK)}; got {target}.")
-    if (
-        target.exists()
-        and not is_flat
-        and "line" not in hdf5.read(target, *DATA_FORMAT, tagged=False, only=["line"]).arrays
-    ):
-        raise InputError(f"{target} holds other data. Choose another --out, or move it away.")
+    require_results(target)
     storage, domain = Storage(**model.facts["storage"]), model.subject.domain
     sensors = read_sensors(folder / SENSORS, domain, storage)
     names, entries = [name or "" for name, _ in sensors], np.array([entry for _, entry in sensors])
@@ -213,7 +208,7 @@ def _write(
     if clash := header.arrays.keys() & {*units, "valid"}:
         header.arrays = {f"given {n}" if n in clash else n: a for n, a in header.arrays.items()}
     with atomic(target) as temporary:
-        hdf5.dump(temporary, header, *DATA_FORMAT)
+        hdf5.dump(temporary, replace(header, meta=RESULTS), *DATA_FORMAT)
         for rows in progress(blocks(count, model.block_rows([model.field])), "Reconstructing"):
             result = model.evaluate(take(x, rows), [model.field, model.std], outside=outside)
             field, std = (storage.restore(v.reshape(len(v), -1)) for v in result.values())

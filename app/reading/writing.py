@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
@@ -17,7 +18,7 @@ from sensorforge.arrays import Array, Columns
 from sensorforge.errors import InputError
 from sensorforge.files import together
 from sensorforge.parallel import progress
-from sensorforge.physics.data import write_data
+from sensorforge.physics.data import DATA_FORMAT, write_data
 from sensorforge.surrogates.learned.layout import Layout
 
 HDF5, VTK = (".h5", ".hdf5"), (".vtu", ".vtk")
@@ -28,6 +29,7 @@ _CORNERS = {
     2: ("quad", ["00", "10", "11", "01"]),
     3: ("hexahedron", ["000", "100", "110", "010", "001", "101", "111", "011"]),
 }
+RESULTS = {"holds": "results"}  # which can be computed again
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,15 @@ class Results:
     @property
     def count(self) -> int:
         return len(next(iter({**self.columns, **self.fields}.values())))
+
+
+def require_results(path: Path) -> None:
+    """Refuse to replace an HDF5 file, such as a model or solver runs, unless it holds results."""
+    if path.suffix.lower() in HDF5 and path.exists():
+        with suppress(InputError):
+            if hdf5.read(path, *DATA_FORMAT, only=()).meta.items() >= RESULTS.items():
+                return
+        raise InputError(f"{path} holds other data. Choose another --out, or move it away.")
 
 
 def write_results(path: Path, results: Results) -> str:
@@ -68,7 +79,7 @@ def _hdf5(path: Path, results: Results) -> None:
                 arrays[name] = line if shared else np.stack([row[name] for row in rows])
         arrays |= {CELLS + kind: corners for kind, corners in first.cells.items()}
         units = first.units | units
-    write_data(path, hdf5.Contents(arrays, units))
+    write_data(path, hdf5.Contents(arrays, units, RESULTS))
 
 
 def _csv(path: Path, results: Results) -> str:

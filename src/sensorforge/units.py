@@ -23,6 +23,7 @@ _CUSTOMARY = {"mm", "cm", "m", "in", "ft", "s", "min", "h", "kg", "g", "degC", "
 _CUSTOMARY |= {"Pa", "kPa", "MPa", "bar", "mbar", "psi", "cP", "kN", "kW", "kHz"}
 # What engineers mean, where pint means something else or nothing. A level stays in decibels.
 _ALIASES = {"Nm": "N*m", "mil": "thou", "gpm": "gallon/min", "dB": "dimensionless"}
+_ALIASES |= {"mmWC": "mmH2O", "mmWS": "mmH2O", "inWC": "inH2O"}
 _NAMED = ("Pa", "Pa*s", "W", "N", "J", "V", "ohm")
 
 Values = TypeVar("Values", float, Array)
@@ -154,7 +155,14 @@ def _parse(unit: str) -> Any:
     if len(unit) > 60 or not _UNIT.fullmatch(unit):
         raise unknown
     if unit in ("barg", "psig", "bara", "psia"):
-        raise InputError(f"write '{unit[:3]}' for '{unit}': the model says if a pressure is gauge")
+        raise InputError(
+            f"'{unit}' is not converted. `sensorforge models` says if the input is gauge or "
+            f"absolute, which is gauge plus 1 atm. Give that pressure in '{unit[:3]}'"
+        )
+    if re.match(r"[NS]m\^?[3³]|scf", unit):  # pint would read Nm as a unit of yarn
+        raise InputError(
+            f"'{unit}' is at reference conditions. Give the actual volume, or the mass"
+        )
     text = re.sub(r"/(m(?:\^?2|²)?)K$", r"/(\1*K)", _ALIASES.get(unit, unit))  # W/m2K
     text = re.sub(r"(?<=[a-z])([23])\b", r"^\1", text)  # kg/m3
     text = re.sub(r"\.(?!\d)|⋅", "*", "1" + text if text.startswith("/") else text)  # mPa.s

@@ -1,0 +1,77 @@
+"""Find the rows under a table that sum it up, such as its mean, and so are no data.
+
+A label alone does not tell: "Max" may be a case, and "Mittelwert" a mean. The numbers do.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from sensorforge.arrays import Array
+
+MOST_ROWS = 12
+_CERTAIN = re.compile(r"(?i)((grand )?totals?|sum|std\.? ?dev)\.?:?")
+_MEAN = re.compile(r"(?i)(mean|average|avg)\.?:?")
+_LIKELY = re.compile(
+    r"(?i)(min|max|count|n|s|sd|median|range|anzahl|gesamt|moyenne|promedio|media"
+    r"|(mini|maxi|st\.? ?d|standard|mittel|summ|somm|total).*)\.?:?"
+)
+_STATISTICS: list[Callable[[Array], float]] = [np.sum, np.mean, np.min, np.max, np.median, np.ptp]
+_STATISTICS += [len, np.std, lambda a: a.std() / np.sqrt(1 - 1 / len(a))]
+
+Reader = Callable[[str, str], float | None]
+"""From a cell and a decimal mark to its number."""
+
+
+def count_summaries(columns: Sequence[Sequence[str]], read: Reader) -> int:
+    """How many rows at the end: one shown to sum up those above, and any labelled after it."""
+    rows = len(columns[0])
+    if len(columns) == 1:
+        return 0
+    for start in range(max(rows - MOST_ROWS, 1), rows):
+        kinds = [_kind(columns, row, start, read) for row in range(start, rows)]
+        if all(kinds) and _sums_up(columns, start, kinds[0], read):
+            return rows - start
+    return 0
+
+
+def label_of(columns: Sequence[Sequence[str]], row: int) -> str:
+    return next((column[row] for column in columns if column[row]), "")
+
+
+def _kind(columns: Sequence[Sequence[str]], row: int, start: int, read: Reader) -> str:
+    """How a row's label sets it apart from the rows above `start`, or ""."""
+    label, first = label_of(columns, row), columns[0]
+    for kind, pattern in (("certain", _CERTAIN), ("mean", _MEAN), ("labelled", _LIKELY)):
+        if pattern.fullmatch(label):
+            return kind
+    if not first[row]:
+        return "blank" if first[start - 1] else ""
+    above, own = (any(read(first[i], mark) is not None for mark in ".,") for i in (start - 1, row))
+    return "labelled" if above and not own else ""
+
+
+def _sums_up(columns: Sequence[Sequence[str]], row: int, kind: str, read: Reader) -> bool:
+    """Whether each number in the row is, to its last digit, one statistic of those above it."""
+    if kind == "certain":
+        return True
+    for mark in ".,":
+        found = []
+        for column in columns:
+            if (own := read(column[row], mark)) is not None:
+                above = [value for cell in column[:row] if (value := read(cell, mark)) is not None]
+                digits, _, power = column[row].lower().partition("e")
+                step = float(f"1e{int(power or 0) - len(digits.partition(mark)[2])}")
+                found.append((np.array(above), own, step / 2 + 1e-9 * abs(own)))
+        # A blank label says little, and a real reading may well equal the mean or the greatest.
+        statistics = _STATISTICS[:1] if kind == "blank" else _STATISTICS
+        if found and any(
+            all(
+                len(above) > 1 and abs(statistic(above) - own) <= slack
+                for above, own, slack in found
+            )
+            for statistic in statistics
+        ):
+            return True
+    return kind == "mean" and not any(read(c[row], m) is not None for c in columns for m in ".,")
