@@ -13,7 +13,6 @@ import pytest
 from scipy.io import netcdf_file, savemat
 
 import sensorforge as sf
-from sensorforge.app.catalog import asset
 
 VALUES = np.random.default_rng(0).random(40)
 POINTS = np.random.default_rng(1).random((40, 3))
@@ -179,17 +178,20 @@ DAMAGE = [
     (edited(linked), "is a link"),
     *((edited(change), "in another file") for change in (stored_elsewhere, virtual)),
 ]
-MODELS = [asset("orifice", "model.h5")]
+STORED = max(Path(__file__).with_name("stored").glob("*.zip"))
+MODELS = ["surrogate.h5", "gp.h5", "hfno.h5", "linear/reconstructor.h5", "flrnet/reconstructor.h5"]
 
 
-@pytest.mark.parametrize("source", MODELS, ids=lambda path: f"{path.parent.name}/{path.name}")
-def test_unfit_model_files_are_refused(cli, tmp_path, source):
+@pytest.mark.parametrize("name", MODELS)
+def test_unfit_model_files_are_refused(cli, name):
+    shutil.unpack_archive(STORED, "whole")
+    source = Path("whole", name)
     Path("rows.csv").write_text("a\n1")
     command = "evaluate", source.name, "rows.csv", "--out", "o.csv"
     if source.name == "reconstructor.h5":
         command = "reconstruct", ".", "rows.csv", "--out", "o.h5"
     own = [(edited(altered), "checksum"), (with_meta(layout=[]), "checksum")]
-    own += [(with_meta(layout={"learned": {}}, layout_sha256="0"), "checksum")]
+    own += [(with_meta(layout={"learned": {}}), "checksum")]
     for damage, message in (*DAMAGE, *own, (without("format"), "not a sensorforge-model file")):
         damage(path := Path(shutil.copyfile(source, source.name)))
         with pytest.raises(sf.InputError, match=message):

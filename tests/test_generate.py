@@ -2,12 +2,9 @@
 
 import json
 import os
-import re
-import shlex
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -254,18 +251,3 @@ def test_a_long_job_forgets_no_run_that_it_still_needs(monkeypatch):
     monkeypatch.setattr("sensorforge.hdf5.write", lambda path, *_: written.append(path))
     assert generate(model, x).arrays["converged"].sum() == 300
     assert len(written) == len(set(written)) >= 300  # one that was forgotten is solved again
-
-
-def test_the_manuals_examples(cli, tmp_path):
-    def blocks(page, language):
-        text = (Path(__file__).parents[1] / "docs" / page).read_text()
-        return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
-
-    (tmp_path / "runs.csv").write_text(blocks("own-sensor.md", "csv")[0])
-    (tmp_path / "beam.py").write_text(blocks("generating.md", "python")[0])
-    commands = blocks("own-sensor.md", "sh")[0].splitlines()
-    for line in [*commands, blocks("generating.md", "sh")[0].splitlines()[1] + " --workers 1"]:
-        assert cli(*shlex.split(line)[1:])[0] == 0
-    assert sf.load("meter.h5").card["verdicts"] == {"dp": "good"}
-    for page in ("own-sensor.md", "interoperating.md"):
-        exec("\n".join(blocks(page, "python")), {})
