@@ -73,7 +73,7 @@ def fields() -> None:
     )
     print("network | ms: ours, the peer without its MLP, as it comes | share of the peak")
     for label, model in sizes():
-        batch, jobs = 256 if label == "shipped" else 16, {}
+        batch, jobs = 64 if label == "shipped" else 16, {}
         for count in (1, batch):
             x = {"beta": np.linspace(0.4, 0.7, count)}
             jobs["ours", count] = partial(model.evaluate, x, FIELDS)

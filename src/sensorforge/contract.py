@@ -27,6 +27,10 @@ FIELD_CHUNK = 32
 MAX_RESULT_BYTES = 16e9
 MAX_REALIZATIONS = 10_000
 
+# glibc gives freed memory back at once, until it has seen a block this large freed. Without this
+# one, every chunk would fault its pages in afresh, and take up to twice as long.
+np.empty(31 << 20, np.uint8)
+
 
 class Model(ABC):
     """A batched, deterministic map from named inputs to named outputs."""
