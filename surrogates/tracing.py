@@ -1,7 +1,7 @@
 """A stand-in for a NumPy array, through which a model's own physics is recorded as a torch graph.
 
 The physics is written once, in NumPy. To be traced it must not call `np.asarray` on a value that
-depends on the inputs, fill an array in place, or branch on anything but `.any()`.
+depends on the inputs, fill a new array in place, or branch on anything but `.any()`.
 """
 
 from collections.abc import Callable
@@ -30,13 +30,24 @@ class Traced(NDArrayOperatorsMixin):
     """Acts as an array of the tensor's shape and type."""
 
     def __init__(self, tensor: Tensor) -> None:
-        self.tensor, self.array = tensor, _TORCH.asarray(tensor)
-        self.shape, self.ndim = tuple(tensor.shape), tensor.ndim
+        self.tensor, self.shape, self.ndim = tensor, tuple(tensor.shape), tensor.ndim
         self.dtype = np.dtype(str(tensor.dtype).removeprefix("torch."))
 
-    __getitem__, astype, clip, mean, ravel, reshape, sum = map(
-        _method, ("__getitem__", "astype", "clip", "mean", "ravel", "reshape", "sum")
+    astype, clip, copy, mean, ravel, reshape, sum = map(
+        _method, ("astype", "clip", "copy", "mean", "ravel", "reshape", "sum")
     )
+
+    def __getitem__(self, key: Any) -> Any:
+        """Rows picked by booleans all stay, and are picked as they are assigned."""
+        is_mask = isinstance(key, Traced) and key.dtype == bool
+        return self if is_mask else _call(self.array.__getitem__, (key,), {})
+
+    def __setitem__(self, rows: "Traced", values: "Traced") -> None:
+        self.tensor = torch.where(rows.tensor, values.tensor, self.tensor)
+
+    @property
+    def array(self) -> Any:
+        return _TORCH.asarray(self.tensor)
 
     @property
     def T(self) -> "Traced":

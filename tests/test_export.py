@@ -72,7 +72,7 @@ def test_a_twin_of_the_wake_takes_readings(cli, tmp_path):
         np.testing.assert_allclose(found[name], values[0], atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["rtd", "array"])
+@pytest.mark.parametrize("name", ["orifice", "rtd", "array"])
 def test_the_traced_physics_is_the_physics(name):
     """Without the exporter, which takes ten seconds a file."""
     x = exporting._designs(model := sf.load(name, "cpu"))
@@ -83,7 +83,9 @@ def test_the_traced_physics_is_the_physics(name):
             assert found["valid"] == ours.valid[row]
             for output, values in ours.items():
                 theirs = found[output].numpy().view(values.dtype).reshape(values[row].shape)
-                np.testing.assert_allclose(theirs, values[row], atol=1e-5 * abs(values[row]).max())
+                np.testing.assert_allclose(
+                    theirs, values[row], atol=1e-5 * np.nan_to_num(abs(values[row])).max()
+                )
 
 
 def test_erfcx_is_scipys():

@@ -53,6 +53,6 @@ def _held(values: Array, limit: float, side: int) -> Array | None:
     past = side * (values - limit) > 1e-12 * limit
     if not past.any():
         return None
-    return np.where(
-        past, limit * np.exp(_EASING * np.tanh(np.log(values / limit) / _EASING)), values
-    )
+    held = values.copy()
+    held[past] = limit * np.exp(_EASING * np.tanh(np.log(values[past] / limit) / _EASING))
+    return held

@@ -23,7 +23,8 @@ Inputs = Mapping[str, ArrayLike]
 
 HUGE = 1e300  # stands in for an open bound, so that infinity is outside it
 SCALAR_CHUNK = 32_768
-FIELD_CHUNK = 32
+FIELD_CHUNK = 128
+CHUNK_VALUES = 2**21  # of large fields, which take fewer rows at a time
 MAX_RESULT_BYTES = 16e9
 MAX_REALIZATIONS = 10_000
 
@@ -225,7 +226,8 @@ class Model(ABC):
         return f"it returned NaN or infinity for {' or '.join(outputs)}"
 
     def _chunk_rows(self, outputs: list[str]) -> int:
-        return FIELD_CHUNK if any(self.outputs[n].is_field for n in outputs) else SCALAR_CHUNK
+        values = sum(math.prod(self.outputs[n].shape) for n in outputs if self.outputs[n].is_field)
+        return min(max(CHUNK_VALUES // values, 1), FIELD_CHUNK) if values else SCALAR_CHUNK
 
     def _select(self, outputs: Iterable[str] | None, x: Columns) -> list[str]:
         if outputs is None:
