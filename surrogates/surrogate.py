@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sensorforge.surrogates.inference import Networks
 
 DEVICES = ("auto", "cpu", "cuda")
-GPU_CHUNK_FACTOR = 8
+GPU_CHUNK_FACTOR = 32
 NUMPY_POINTS = 2048  # up to so many, the head takes 2 ms or less without torch
 FIELD_PASSES = 128  # at a time
 

@@ -14,6 +14,7 @@ from sensorforge.physics.orifice.case import Case
 from sensorforge.physics.orifice.flow import TAPS, Flow
 from sensorforge.physics.orifice.inflow import developed_flow
 from sensorforge.physics.orifice.mesh import build_mesh
+from sensorforge.pool import Pool
 
 
 def test_the_mesh_fits_every_plate():
@@ -129,6 +130,8 @@ def scripted(monkeypatch):
         return solver_module.Solution(np.stack([pressure] * 2, -1), pressure, 0.02, 200, 0.0)
 
     monkeypatch.setattr(solver_module, "solve", solve)
+    # In a process of its own, as usual, the real one would run.
+    monkeypatch.setattr("sensorforge.app.generating.api.Pool", lambda job, *_: Pool(job, 1, None))
     return outcomes, calls
 
 

@@ -23,8 +23,8 @@ Inputs = Mapping[str, ArrayLike]
 
 HUGE = 1e300  # stands in for an open bound, so that infinity is outside it
 SCALAR_CHUNK = 32_768
-FIELD_CHUNK = 128
-CHUNK_VALUES = 2**21  # of large fields, which take fewer rows at a time
+FIELD_CHUNK = 32
+CHUNK_VALUES = 2**19  # small fields take up to four times as many rows, to make this many values
 MAX_RESULT_BYTES = 16e9
 MAX_REALIZATIONS = 10_000
 
@@ -227,7 +227,9 @@ class Model(ABC):
 
     def _chunk_rows(self, outputs: list[str]) -> int:
         values = sum(math.prod(self.outputs[n].shape) for n in outputs if self.outputs[n].is_field)
-        return min(max(CHUNK_VALUES // values, 1), FIELD_CHUNK) if values else SCALAR_CHUNK
+        if not values:
+            return SCALAR_CHUNK
+        return min(max(CHUNK_VALUES // values, FIELD_CHUNK), 4 * FIELD_CHUNK)
 
     def _select(self, outputs: Iterable[str] | None, x: Columns) -> list[str]:
         if outputs is None:
