@@ -1,7 +1,9 @@
 """The `sensorforge` command: finds the subcommand, and shows each error as one message."""
 
 import argparse
+import atexit
 import gc
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -14,7 +16,10 @@ from sensorforge.errors import SensorforgeError
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    gc.set_threshold(50_000)  # imports make millions of objects, and none is garbage
+    # Imports make millions of objects, which are not worth searching for garbage, now or at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would search every package for one
     options = vars(_parser().parse_args(arguments))
     try:
         return int(options.pop("command")(**options))

@@ -1,6 +1,7 @@
 """A trained surrogate behind the Model interface. torch loads only when it is first needed."""
 
 import math
+from contextlib import nullcontext
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +16,7 @@ from sensorforge.physics.sensor import Sensor, SensorModel, find_sensor
 from sensorforge.surrogates import head
 from sensorforge.surrogates.intervals import half_width
 from sensorforge.surrogates.modelfile import ModelFile
+from sensorforge.surrogates.threads import threads_for
 
 if TYPE_CHECKING:
     from sensorforge.surrogates.inference import Networks
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 DEVICES = ("auto", "cpu", "cuda")
 GPU_CHUNK_FACTOR = 32
 NUMPY_POINTS = 2048  # up to so many, the head takes 2 ms or less without torch
+THREADLESS_POINTS = 32  # too few for NumPy to start a thread
 FIELD_PASSES = 128  # at a time
 
 
@@ -62,8 +65,10 @@ class NetworkSource:
     def scalars(self, features: Array) -> Array:
         seen = self.sensor.head_stimulus(features[: len(features) // self.passes]).values
         x = head.scaled(seen, self.stored.scaling)
-        if self.passes * math.prod(x.shape[:-1]) <= NUMPY_POINTS:
-            values = head.in_numpy(self.stored.head, x, self.head_masks)
+        if (points := self.passes * math.prod(x.shape[:-1])) <= NUMPY_POINTS:
+            # NumPy's threads would go on spinning, and halve the speed of torch's.
+            with threads_for(points) if points > THREADLESS_POINTS else nullcontext():
+                values = head.in_numpy(self.stored.head, x, self.head_masks)
         else:
             values = self.stored.networks.scalars(x, self.head_masks)
         return values if len(values) == len(features) else np.tile(values.T, self.passes).T

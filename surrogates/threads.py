@@ -6,8 +6,7 @@ take the cores from each other, and a job can be five times slower than on one t
 
 from contextlib import AbstractContextManager
 from functools import cache
-
-from threadpoolctl import ThreadpoolController
+from typing import Any
 
 MANY_VALUES = 1e7
 
@@ -21,7 +20,8 @@ def threads_for(values: int) -> AbstractContextManager[object]:
 
 
 @cache
-def _pools() -> ThreadpoolController:
+def _pools() -> Any:
     import scipy.linalg  # noqa: F401  (only a library that is loaded is found)
+    from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
