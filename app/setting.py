@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from sensorforge.app.study_inputs import (
     with_spans,
     with_value,
 )
-from sensorforge.app.study_tables import StudyTable, read_column
+from sensorforge.arrays import Array
 from sensorforge.contract import Model
 from sensorforge.derived import DerivedModel, NoModel
 from sensorforge.errors import InputError, located, unknown_name
@@ -25,6 +25,9 @@ from sensorforge.expressions import names_in
 from sensorforge.function import wrap
 from sensorforge.specs import Input
 from sensorforge.uq.inputs import Value
+
+if TYPE_CHECKING:  # most studies name no table, and need not wait for the readers
+    from sensorforge.app.study_tables import StudyTable
 
 
 @dataclass
@@ -35,7 +38,7 @@ class Setting:
     entries: dict[str, Any]
     inputs: StudyInputs
     forward: DerivedModel
-    table: StudyTable | None
+    table: "StudyTable | None"
     tabulated: list[str]
     """The inputs that the table gives, row by row."""
 
@@ -63,7 +66,7 @@ class Setting:
             with located(f"inputs.{reading}"):
                 spec, reader = (
                     Input(forward.outputs[reading].unit),
-                    partial(read_column, self.study.folder),
+                    partial(_read_column, self.study.folder),
                 )
                 self.inputs.add(reading, self.entries[reading], spec, reader)
                 if reading in self.inputs.formulas or reading in self.inputs.variables:
@@ -107,7 +110,7 @@ def read_setting(study: Study) -> Setting:
             f"{base.name} rebuilds a field from readings: give the study a [placement] table."
         )
     used = _names_in_formulas(study) | spans
-    inputs = sort_inputs(given, base.inputs, used, partial(read_column, study.folder))
+    inputs = sort_inputs(given, base.inputs, used, partial(_read_column, study.folder))
     if inputs.variables and not study.optimize:
         raise InputError(
             f"{', '.join(inputs.variables)}: a design variable needs an [optimize] table."
@@ -135,6 +138,12 @@ def base_model(study: Study, offered: Mapping[str, Any]) -> Model:
     return study.model if isinstance(study.model, Model) else wrap(study.model, offered)
 
 
+def _read_column(*where: Any) -> tuple[Array, str]:
+    from sensorforge.app.study_tables import read_column
+
+    return read_column(*where)
+
+
 def _with_first_point(study: Study) -> dict[str, Any]:
     entries = dict(study.inputs)
     for name, value in next(iter(study.points.values()), {}).items():
@@ -143,7 +152,7 @@ def _with_first_point(study: Study) -> dict[str, Any]:
     return entries
 
 
-def _table(study: Study, base: Model, inputs: StudyInputs) -> tuple[StudyTable | None, list[str]]:
+def _table(study: Study, base: Model, inputs: StudyInputs) -> tuple["StudyTable | None", list[str]]:
     """Open the study's table. An input that it gives stands at its first row, unless stated."""
     section = study.calibration or study.measurement
     if section is None or section.table is None:
@@ -158,6 +167,8 @@ def _table(study: Study, base: Model, inputs: StudyInputs) -> tuple[StudyTable |
             raise unknown_name(
                 "input to infer", name, (n for n in specs if n not in inputs.formulas)
             )
+    from sensorforge.app.study_tables import StudyTable
+
     table = StudyTable(section, study.folder, [*outputs, *specs])
     # A column named for what is inferred, such as a reference meter's, is only carried along.
     columns = table.columns(

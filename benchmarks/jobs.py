@@ -7,6 +7,7 @@ Python, and for the peer, the clock starts once a first, tiny run has loaded the
 """
 
 import argparse
+import compileall
 import contextlib
 import sys
 import tempfile
@@ -236,5 +237,7 @@ if __name__ == "__main__":
     if options.inside:
         inside(*options.inside[:2], int(options.inside[2]))
     else:
+        for folder in sf.__path__[0], *Path(sf.__path__[0]).glob("*/"):
+            compileall.compile_dir(folder, quiet=1)  # as pip does
         for name in options.jobs or ["starts", *JOBS]:
             starts() if name == "starts" else compare(name)
