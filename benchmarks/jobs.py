@@ -28,7 +28,7 @@ from sensorforge.app.catalog import asset
 from sensorforge.app.cli import main
 from sensorforge.app.table_writing import write_table
 
-PEER_SECONDS = 8  # a peer that takes longer is not asked for ten times as much
+PEER_SECONDS = 4  # a peer that takes longer is not asked for ten times as much
 BEAM = "def solve(length, load):\n    return {'sag': load * length**3}\n"
 
 
