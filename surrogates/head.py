@@ -4,6 +4,7 @@ A few rows are quicker in NumPy, and spare the program the import of torch.
 `xp` is the module of whichever it is given, and `weights` has the names of a ScalarHead's state.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -21,13 +22,15 @@ def scaled(features: Array, scaling: Columns) -> Array:
     return values
 
 
-def hidden(weights: Weights, stimulus: Any, gelu: Callable[[Any], Any]) -> Any:
+def hidden(xp: Any, weights: Weights, stimulus: Any, gelu: Callable[[Any], Any]) -> Any:
     """(units, n * points) for an (n, *points, features) stimulus, with any carriers after them."""
     h = stimulus.reshape(-1, stimulus.shape[-1])[:, : weights["stack.0.weight"].shape[1]].T
     for layer in range(sum(name.startswith("stack.") for name in weights) // 2):
-        h = weights[f"stack.{layer}.weight"] @ h
-        h += weights[f"stack.{layer}.bias"][:, None]
-        h = gelu(h)
+        h = gelu(
+            _affine(
+                xp, weights[f"stack.{layer}.bias"][:, None], weights[f"stack.{layer}.weight"], h
+            )
+        )
     return h
 
 
@@ -37,11 +40,12 @@ def read_out(xp: Any, weights: Weights, stimulus: Any, h: Any, masks: Any = None
     With the rows along the last axis until the end, each output comes back contiguous.
     """
     weight = weights["last.weight"] * weights["spread"][:, None]
+    bias = (weights["last.bias"] * weights["spread"] + weights["mean"])[:, None]
     outputs, passes = len(weight), 1 if masks is None else len(masks)
     if masks is not None:
         weight = (weight[:, None] * masks).reshape(outputs * passes, -1)
-    out = (weight @ h).reshape(outputs, -1)
-    out += (weights["last.bias"] * weights["spread"] + weights["mean"])[:, None]
+        bias = xp.broadcast_to(bias, (outputs, passes)).reshape(-1, 1)
+    out = _affine(xp, bias, weight, h).reshape(outputs, -1)
     carriers = stimulus.reshape(-1, stimulus.shape[-1])[:, weights["stack.0.weight"].shape[1] :]
     out = modulated(xp, out.T.reshape(passes, -1, outputs), carriers)
     return out.reshape(passes * len(stimulus), -1)
@@ -62,8 +66,19 @@ def modulated(xp: Any, amplitudes: Any, carriers: Any) -> Any:
 
 def in_numpy(weights: Weights, stimulus: Array, masks: Array | None) -> Array:
     """The whole head."""
-    from scipy.special import erf  # a fifth of a second, which `models` need not pay
+    values: Array = read_out(np, weights, stimulus, hidden(np, weights, stimulus, _gelu), masks)
+    return values
 
-    h = hidden(weights, stimulus, lambda v: v * (0.5 + 0.5 * erf(0.5**0.5 * v)))
-    values: Array = read_out(np, weights, stimulus, h, masks)
+
+def _affine(xp: Any, bias: Any, weight: Any, h: Any) -> Any:
+    return weight @ h + bias if xp is np else xp.addmm(bias, weight, h)
+
+
+def _gelu(x: Array) -> Array:
+    """By Abramowitz and Stegun's 26.2.17, to 1e-7. SciPy's erf is slower to load and to run."""
+    size = np.abs(x)
+    t, tail = 1 / (1 + 0.2316419 * size), np.float32(0)
+    for term in (1.330274429, -1.821255978, 1.781477937, -0.356563782, 0.319381530):
+        tail = (tail + term / math.sqrt(2 * math.pi)) * t
+    values: Array = np.maximum(x, 0) - size * tail * np.exp(-0.5 * np.square(x))
     return values

@@ -77,7 +77,7 @@ class Networks:
 
         def run(rows: slice) -> None:
             given = x[rows].to(self.device)
-            units = head.hidden(self._head, given, gelu)
+            units = head.hidden(torch, self._head, given, gelu)
             values = head.read_out(torch, self._head, given, units, gains)
             pieces.append(values.T.unflatten(1, (passes, -1)).cpu())
 

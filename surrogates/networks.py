@@ -170,7 +170,7 @@ class ScalarHead(nn.Module):
         return self.read_out(stimulus, hidden if mask is None else hidden * mask[:, None])
 
     def hidden(self, stimulus: Tensor) -> Tensor:
-        units: Tensor = head.hidden(self.state_dict(keep_vars=True), stimulus, gelu)
+        units: Tensor = head.hidden(torch, self.state_dict(keep_vars=True), stimulus, gelu)
         return units
 
     def read_out(self, stimulus: Tensor, hidden: Tensor) -> Tensor:

@@ -16,14 +16,14 @@ from sensorforge.physics.sensor import Sensor, SensorModel, find_sensor
 from sensorforge.surrogates import head
 from sensorforge.surrogates.intervals import half_width
 from sensorforge.surrogates.modelfile import ModelFile
-from sensorforge.surrogates.threads import threads_for
+from sensorforge.surrogates.threads import one_numpy_thread
 
 if TYPE_CHECKING:
     from sensorforge.surrogates.inference import Networks
 
 DEVICES = ("auto", "cpu", "cuda")
 GPU_CHUNK_FACTOR = 32
-NUMPY_POINTS = 2048  # up to so many, the head takes 2 ms or less without torch
+NUMPY_POINTS = 2048  # up to so many, the head takes about a millisecond without torch
 THREADLESS_POINTS = 32  # too few for NumPy to start a thread
 FIELD_PASSES = 128  # at a time
 
@@ -67,7 +67,7 @@ class NetworkSource:
         x = head.scaled(seen, self.stored.scaling)
         if (points := self.passes * math.prod(x.shape[:-1])) <= NUMPY_POINTS:
             # NumPy's threads would go on spinning, and halve the speed of torch's.
-            with threads_for(points) if points > THREADLESS_POINTS else nullcontext():
+            with one_numpy_thread() if points > THREADLESS_POINTS else nullcontext():
                 values = head.in_numpy(self.stored.head, x, self.head_masks)
         else:
             values = self.stored.networks.scalars(x, self.head_masks)

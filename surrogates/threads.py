@@ -13,15 +13,23 @@ MANY_VALUES = 1e7
 
 def threads_for(values: int) -> AbstractContextManager[object]:
     """The context in which to work on so many numbers."""
-    context: AbstractContextManager[object] = _pools().limit(
-        limits=1 if values < MANY_VALUES else None, user_api="blas"
-    )
+    import scipy.linalg  # noqa: F401  (only a library that is loaded is found)
+
+    return _limited(_pools("with SciPy"), 1 if values < MANY_VALUES else None)
+
+
+def one_numpy_thread() -> AbstractContextManager[object]:
+    """The same for NumPy alone, which spares the import of SciPy."""
+    return _limited(_pools("NumPy"), 1)
+
+
+def _limited(pools: Any, threads: int | None) -> AbstractContextManager[object]:
+    context: AbstractContextManager[object] = pools.limit(limits=threads, user_api="blas")
     return context
 
 
 @cache
-def _pools() -> Any:
-    import scipy.linalg  # noqa: F401  (only a library that is loaded is found)
+def _pools(loaded: str) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

@@ -15,7 +15,10 @@ _REST = (
     "pyarrow",
     "scipy.stats",
     "pymoo.util.nds.non_dominated_sorting",
+    "sensorforge.app.executing",
     "sensorforge.app.runner",
+    "sensorforge.app.spreading",
+    "sensorforge.app.study_tables",
 )
 
 
