@@ -227,10 +227,13 @@ def test_soap_gets_closer_than_adam_in_as_many_steps():
     for optimizer in ("soap", "adam"):
         torch.manual_seed(0)
         head = ScalarHead(3, (24, 24), 1, 0.1)
-        schedule = Schedule(100, 128, 2e-2, optimizer=optimizer, warm_up=0.02, dropout=False)
+        schedule = Schedule(
+            600, 128, 2e-2, patience=600, optimizer=optimizer, warm_up=0.02, dropout=False
+        )
         regress(head, (x[:500], y[:500]), (x[500:], y[500:]), schedule)
         errors.append((head(x[500:]) - y[500:]).abs().mean())
-    assert errors[0] < errors[1] / 1.5
+    # Over 16 seeds the gain is 2.4 to 5.1. In a sixth of the steps it is lost in their scatter.
+    assert errors[0] < errors[1] / 2
 
 
 def test_training_stops_when_its_seconds_are_spent():
