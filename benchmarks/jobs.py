@@ -13,7 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -28,7 +28,6 @@ from sensorforge.app.catalog import asset
 from sensorforge.app.cli import main
 from sensorforge.app.table_writing import write_table
 
-PEER_SECONDS = 4  # a peer that takes longer is not asked for ten times as much
 BEAM = "def solve(length, load):\n    return {'sag': load * length**3}\n"
 
 
@@ -42,6 +41,8 @@ class Job:
     python: Callable[[int], object] | None = lambda _: sf.run("study.toml")
     """None stands for the command's own function, where there is no other."""
     peer: Callable[[int], object] | None = None
+    peer_most: int = 1_000_000
+    """The peer would take many minutes on a larger size."""
 
 
 def study(**keys: object) -> None:
@@ -106,6 +107,21 @@ def readings(size: int) -> None:
     table("readings.csv", **{sensor["name"]: field[rows, sensor["index"]] for sensor in sensors})
 
 
+TRAIN = Job(
+    (30, 200, 2000),
+    runs,
+    "train runs.csv --inputs a,b,c --outputs y --out out.h5",
+    lambda _: sf.train("runs.csv", ["a", "b", "c"], "y"),
+    peers.train,
+    peer_most=200,
+)
+PLACE = Job(
+    (40, 1000, 10_000),
+    waves,
+    "place waves.h5 --field f --sensors 16 --out out",
+    lambda _: sf.place("waves.h5", "f", 16),
+    peers.place,
+)
 JOBS = {
     "table": Job(
         (1000, 100_000, 1_000_000),
@@ -140,20 +156,13 @@ JOBS = {
             "beam.py:solve", size, inputs={"length": {"range": [1, 2]}, "load": {"range": [1, 2]}}
         ),
     ),
-    "train": Job(
-        (30, 200, 2000),
-        runs,
-        "train runs.csv --inputs a,b,c --outputs y --out out.h5",
-        lambda _: sf.train("runs.csv", ["a", "b", "c"], "y"),
-        peers.train,
+    "train": TRAIN,
+    "train_long": replace(TRAIN, sizes=(1000, 10_000, 100_000), peer=None),
+    "place": PLACE,
+    "place_wide": replace(
+        PLACE, sizes=(300, 3000, 30_000), files=lambda size: waves(1000, (size // 100, 100))
     ),
-    "place": Job(
-        (40, 1000, 10_000),
-        waves,
-        "place waves.h5 --field f --sensors 16 --method linear --out out",
-        lambda _: sf.place("waves.h5", "f", 16, method="linear"),
-        peers.place,
-    ),
+    "wake_search": Job((4, 8, 16), lambda size: study(model="wake", placement={"sensors": size})),
     "reconstruct": Job(
         (10, 1000, 10_000), readings, "reconstruct layout readings.csv --out out.h5", None
     ),
@@ -184,20 +193,18 @@ def measure(name: str, size: int, who: str) -> tuple[float, float]:
             with contextlib.chdir(folder):
                 job.files(count)
         if who == "command":
-            return process("-m", "sensorforge", *job.command.format(size).split(), folder=folder)[
-                :2
-            ]
-        _, peak, said = process(
-            Path(__file__).resolve(), "--inside", name, who, size, folder=folder
-        )
+            line = "-m", "sensorforge", *job.command.format(size).split()
+            return process(*line, folder=folder)[:2]
+        line = Path(__file__).resolve(), "--inside", name, who, size
+        _, peak, said = process(*line, folder=folder)
         return float(said.split()[-1]), peak
 
 
 def compare(name: str) -> None:
     job, found = JOBS[name], {}
     print(f"\n{name}" + (f"; the peer is {job.peer.__doc__}" if job.peer else ""))
-    slow = job.peer is None
     for size in job.sizes:
+        slow = job.peer is None or size > job.peer_most
         found[size] = {
             who: measure(name, size, who) for who in ("python", "command", "peer")[: 3 - slow]
         }
@@ -206,7 +213,6 @@ def compare(name: str) -> None:
         ]
         if not slow:
             shown.append(f"{found[size]['peer'][0] / found[size]['python'][0]:.1f}x")
-            slow = found[size]["peer"][0] > PEER_SECONDS
         print(f"  {size:,}:", " | ".join(shown), flush=True)
     usual, large = job.sizes[1:]
     growth = found[large]["python"][0] / found[usual]["python"][0]

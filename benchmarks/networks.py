@@ -1,6 +1,6 @@
 """Time the networks beside their peers. Keep the cores idle.
 
-    python benchmarks/networks.py [fields] [step] [points] [passes] [scalars]
+    python benchmarks/networks.py [fields] [step] [points] [passes] [scalars] [wake]
 
 Contestants take turns, and each figure is the median of its turns.
 """
@@ -18,6 +18,7 @@ from torch.utils.flop_counter import FlopCounterMode
 import sensorforge as sf
 from sensorforge.arrays import Columns
 from sensorforge.derived import DerivedModel
+from sensorforge.physics.wake.layouts import random_layout
 from sensorforge.surrogates.hfno import Architecture
 from sensorforge.surrogates.inference import new_field_net
 from sensorforge.surrogates.surrogate import Surrogate
@@ -195,8 +196,19 @@ def scalars() -> None:
     print(f"one row: {race({'': lambda: model.evaluate({}, ['dp'])})[''] * 1e3:.2f} ms")
 
 
+def wake() -> None:
+    """FLRNet's field from 16 sensors, alone and with its error map."""
+    model, positions = sf.load("wake", "cpu"), random_layout(16, 0)
+    for rows in (1, 256):
+        x = {"positions": positions, "readings": np.ones((rows, 16))}
+        outputs = {"field": ["speed_field"], "with std": ["speed_field", "speed_field_std"]}
+        jobs = {label: partial(model.evaluate, x, names) for label, names in outputs.items()}
+        for label, seconds in race(jobs, 5).items():
+            print(f"{label}, batch {rows}: {1e3 * seconds / rows:.3g} ms a row")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (fields, step, points, passes, scalars)}
+    parts = {part.__name__: part for part in (fields, step, points, passes, scalars, wake)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
     for name in parser.parse_args().parts or parts:

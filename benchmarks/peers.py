@@ -64,5 +64,6 @@ def place(size):
     import pysensors as ps
 
     with h5py.File("waves.h5") as file:
-        snapshots = file["f"][()].reshape(size, -1)
-    ps.SSPOR(ps.basis.SVD(min(size - 1, 64), random_state=0), n_sensors=16).fit(snapshots, seed=0)
+        snapshots = file["f"][()].reshape(len(file["f"]), -1)
+    basis = ps.basis.SVD(min(len(snapshots) - 1, 64), random_state=0)
+    ps.SSPOR(basis, n_sensors=16).fit(snapshots, seed=0)

@@ -4,6 +4,7 @@ Each returns its error under each of many settings. Fields are (n, m) without ma
 """
 
 import itertools
+import time
 import warnings
 from collections.abc import Callable
 
@@ -21,11 +22,13 @@ def tuned(
     test: Array,
     count: int,
     error: Error,
-) -> tuple[float, float]:
-    """The test error with the settings that validate best, and with those that test best."""
+) -> tuple[float, float, float]:
+    """The test error with the settings that validate best and that test best; seconds to choose."""
+    start = time.perf_counter()
     chosen = np.nanargmin(peer(*np.split(training, [len(training) * 4 // 5]), count, error))
+    seconds = time.perf_counter() - start
     errors = peer(training, test, count, error)
-    return errors[chosen], np.nanmin(errors)
+    return errors[chosen], np.nanmin(errors), seconds
 
 
 def pysensors(training: Array, test: Array, count: int, error: Error) -> Array:

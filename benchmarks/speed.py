@@ -15,7 +15,6 @@ PARTS = {
     "jobs": [],
     "uncertainty": [],
     "design": [],
-    "placement": ["speed"],
     "own_tables": ["ours", "smt"],
     "app": [],
 }
