@@ -56,6 +56,16 @@ def test_cd_and_loss_equal_fluids_wherever_the_standard_applies(orifice):
         assert (result["cd"][i], result["pressure_loss"][i]) == pytest.approx((cd, loss), rel=1e-7)
 
 
+def test_a_standard_meters_answer_is_the_same_whatever_is_asked_beside_it(orifice):
+    names = ["cd", "dp", "pressure_loss"]
+    alone = orifice.evaluate(meter(), names)  # needs no network
+    beside_the_solver = orifice.evaluate(meter(), [*names, "cd_cfd"])
+    beside_a_thick_plate = orifice.evaluate(meter(thickness=np.array([0.02, 0.08])), names)
+    for name in names:
+        assert beside_the_solver[name] == pytest.approx(alone[name], rel=1e-13)
+        assert beside_a_thick_plate[name][0] == pytest.approx(alone[name][0], rel=1e-6)
+
+
 def test_the_reference_budgets_flow_gives_back_its_dp_and_loss(orifice):
     velocity = 2.183905 / (998.2 * np.pi / 4 * 0.05**2)
     result = orifice.evaluate({"velocity": velocity})

@@ -32,21 +32,23 @@ def nearest_standard(flow: Flow) -> Flow:
     return replace(flow, **changed) if changed else flow
 
 
+def log_standard(flow: Flow) -> tuple[Array, Array]:
+    """The standard's ln Cd, and its ln loss in units of the ideal dp."""
+    cd = iso5167.discharge_coefficient(flow)
+    return np.log(cd), np.log(iso5167.loss_ratio(flow.beta, cd) / np.square(cd))
+
+
 def log_corrections(
     flow: Flow, nearest: Flow, anchor_cd: Array, anchor_loss: Array
 ) -> tuple[Array, Array]:
     """What to add to ln Cd and to ln loss, given the anchor's two logarithms for `nearest`."""
-    cd = iso5167.discharge_coefficient(nearest)
-    loss = iso5167.loss_ratio(nearest.beta, cd) / np.square(cd)
+    log_cd, log_loss = log_standard(nearest)
     weight: Array | float = 1.0
     if nearest.reynolds is not flow.reynolds:
         span = np.log(iso5167.MIN_REYNOLDS / LAMINAR_REYNOLDS)
         share = np.clip(np.log(flow.reynolds / LAMINAR_REYNOLDS) / span, 0, 1)
         weight = np.square(share) * (3 - 2 * share)
-    return (
-        weight * (np.log(cd) - anchor_cd),
-        weight * (np.log(loss) - anchor_loss),
-    )
+    return weight * (log_cd - anchor_cd), weight * (log_loss - anchor_loss)
 
 
 def _held(values: Array, limit: float, side: int) -> Array | None:

@@ -38,6 +38,11 @@ def _usual_thickness(x: Columns) -> Array:
     return 0.02 * x["pipe_diameter"]
 
 
+def _logarithms(scalars: Array, flow: Flow) -> tuple[Array, Array]:
+    """ln Cd and ln loss."""
+    return readings.log_cd(scalars, flow), scalars[:, readings.LOG_LOSS].astype(np.float64)
+
+
 INPUTS = {
     "beta": Input("", BETA, 0.5, description="bore over pipe diameter"),
     "pipe_diameter": Input("m", DIAMETER, 0.05, description="inside diameter D"),
@@ -129,24 +134,23 @@ class Orifice(Sensor):
         if wanted <= {*self.exact, *_FIELDS}:
             return out
 
-        scalars, scale = source.scalars(flow.features()), ideal_dp(x)
-        if "min_pressure" in wanted:
-            dip = np.minimum(scalars[:, readings.EDGE_PRESSURE], 0)
-            out["min_pressure"] = x["outlet_pressure"] + scale * dip
-        log_cd = readings.log_cd(scalars, flow)
-        log_loss = scalars[:, readings.LOG_LOSS].astype(np.float64)
-        estimates = {"_cfd": (log_cd, log_loss)}
-        if anchor is not None and wanted & CORRECTED.keys():
-            nearest = correction.nearest_standard(flow)
-            if anchor is not source or nearest is not flow:
-                scalars = anchor.scalars(nearest.features())
-                log_anchor = readings.log_cd(scalars, nearest)
-            else:
-                log_anchor = log_cd
-            cd_shift, loss_shift = correction.log_corrections(
-                flow, nearest, log_anchor, scalars[:, readings.LOG_LOSS]
-            )
-            estimates[""] = (log_cd + cd_shift, log_loss + loss_shift)
+        scale, corrected = ideal_dp(x), wanted & CORRECTED.keys()
+        nearest = correction.nearest_standard(flow) if corrected else flow
+        is_own_anchor = anchor is source and nearest is flow
+        if is_own_anchor and wanted <= {*CORRECTED, *self.exact, *_FIELDS}:
+            estimates = {"": correction.log_standard(flow)}  # the source would cancel out
+        else:
+            scalars = source.scalars(flow.features())
+            if "min_pressure" in wanted:
+                dip = np.minimum(scalars[:, readings.EDGE_PRESSURE], 0)
+                out["min_pressure"] = x["outlet_pressure"] + scale * dip
+            estimates = {"_cfd": (solved := _logarithms(scalars, flow))}
+            if anchor is not None and corrected:
+                anchored = solved
+                if not is_own_anchor:
+                    anchored = _logarithms(anchor.scalars(nearest.features()), nearest)
+                shifts = correction.log_corrections(flow, nearest, *anchored)
+                estimates[""] = (solved[0] + shifts[0], solved[1] + shifts[1])
         for suffix, (log_cd, log_loss) in estimates.items():
             if wanted & {f"cd{suffix}", f"dp{suffix}"}:
                 cd = out[f"cd{suffix}"] = np.exp(log_cd)
