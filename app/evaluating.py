@@ -1,7 +1,6 @@
 """Evaluate a model for each row of a table, or each run of a data file."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +19,7 @@ from sensorforge.app.table_writing import write_table
 from sensorforge.app.tables import Table
 from sensorforge.app.tabulate import as_text, read_columns
 from sensorforge.app.training.fields import arranged
-from sensorforge.arrays import Array, Columns, row_count, take
+from sensorforge.arrays import Array, Columns, row_count
 from sensorforge.contract import Model, Outside
 from sensorforge.errors import EnvelopeError, InputError, located
 from sensorforge.result import Result
@@ -93,7 +92,7 @@ def evaluate_table(
             given = {new: own.arrays[name] for name, new in names.items()} | given
             units = {new: own.units.get(name) for name, new in names.items()} | units
         columns = given | {n: a for n, a in result.items() if n not in fields} | marks
-        layout = partial(_layout, model, x, next(iter(fields), ""))
+        layout = _layouts(model, x, next(iter(fields), ""))
         written = write_results(target, Results(columns, fields, units, layout))
 
     notes.insert(0, f"Wrote {len(places):,} rows to {written}.")
@@ -123,15 +122,22 @@ def _arrays(
     return x, [data.place(row).removeprefix(f"{source}, ") for row in range(count)], data.notes
 
 
-def _layout(model: Model, x: Columns, field: str, row: int) -> Layout:
+def _layouts(model: Model, x: Columns, field: str) -> Callable[[int], Layout]:
+    """Where a row's field lies. All the rows' grids are built in one call."""
     if isinstance(model, LearnedModel):
-        return model.layouts[field]
-    spec = model.outputs[field]
-    if grid := model.grid(take(x, np.array([row]))):
-        axes = {name: centres[0] for name, centres in grid.coordinates.items()}
-        return Layout(spec.shape, axes, units={name: grid.unit(name) for name in axes})
-    sizes = zip("xyz", spec.shape[: spec.grid_axes], strict=False)
-    return Layout(spec.shape, {name: np.arange(float(size)) for name, size in sizes})
+        return lambda row: model.layouts[field]
+    grid = model.grid(x) if field else None
+    centres = grid.coordinates if grid else {}
+
+    def layout(row: int) -> Layout:
+        spec = model.outputs[field]
+        if grid:
+            axes = {name: lines[row % len(lines)] for name, lines in centres.items()}
+            return Layout(spec.shape, axes, units={name: grid.unit(name) for name in axes})
+        sizes = zip("xyz", spec.shape[: spec.grid_axes], strict=False)
+        return Layout(spec.shape, {name: np.arange(float(size)) for name, size in sizes})
+
+    return layout
 
 
 def _beside(
