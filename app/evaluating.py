@@ -1,10 +1,13 @@
 """Evaluate a model for each row of a table, or each run of a data file."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from sensorforge import hdf5
 from sensorforge.app.reading.columns import dataset_of
 from sensorforge.app.reading.formats import read
 from sensorforge.app.reading.writing import (
@@ -12,16 +15,19 @@ from sensorforge.app.reading.writing import (
     VTK,
     Results,
     entries,
+    geometry,
     require_results,
+    streamed,
     write_results,
 )
 from sensorforge.app.table_writing import write_table
 from sensorforge.app.tables import Table
 from sensorforge.app.tabulate import as_text, read_columns
 from sensorforge.app.training.fields import arranged
-from sensorforge.arrays import Array, Columns, row_count
+from sensorforge.arrays import Array, Columns, blocks, row_count, take
 from sensorforge.contract import Model, Outside
 from sensorforge.errors import EnvelopeError, InputError, located
+from sensorforge.parallel import progress
 from sensorforge.result import Result
 from sensorforge.surrogates.learned.layout import Layout
 from sensorforge.surrogates.learned.model import LearnedModel
@@ -61,46 +67,98 @@ def evaluate_table(
         places, notes = table.lines, list(table.notes)
     if outputs is None and (not is_table or all(s.is_field for s in model.outputs.values())):
         outputs = list(model.outputs) or None
-    with located(str(source)):
-        result = model.evaluate(x, outputs, outside="mask" if outside == "raise" else outside)
-        invalid = np.flatnonzero(~result.valid)
-        if invalid.size and outside == "raise":
-            lead = "line " if table else ""
-            first = "; ".join(f"{lead}{places[row]}: {result.reasons[row]}" for row in invalid[:3])
-            raise EnvelopeError(
-                f"{invalid.size:,} of {len(places):,} rows have no valid result. {first}. "
-                "Pass --outside mask to write the rest, or fewer --outputs."
-            )
-
-    marks = (
-        {} if outside == "raise" else {"valid": result.valid, "reason": np.array(result.reasons)}
-    )
-    fields = {name: values for name, values in result.items() if model.outputs[name].is_field}
-    units, written = {name: spec.unit for name, spec in model.specs.items()}, str(target)
-    if table and is_table and not fields:
-        _beside(target, table, mark, result, marks, units)
+    job, written = _Job(model, x, outputs, outside, source, table, mark, places), str(target)
+    if target.suffix.lower() in HDF5:
+        result = job.stream(target)
     else:
-        given = {name: values for name, values in x.items() if not model.inputs[name].shape}
-        if table:  # its other columns, as they were
-            own = dataset_of(table, str(source), mark)
-            others = own.arrays.keys() - {
-                c.written for c in table.columns if c.name in map(str.lower, x)
-            }
-            names = {
-                n: f"given {n}" if n in (*result, *marks) else n for n in own.arrays if n in others
-            }
-            given = {new: own.arrays[name] for name, new in names.items()} | given
-            units = {new: own.units.get(name) for name, new in names.items()} | units
-        columns = given | {n: a for n, a in result.items() if n not in fields} | marks
-        layout = _layouts(model, x, next(iter(fields), ""))
-        written = write_results(target, Results(columns, fields, units, layout))
+        result = job.checked(job.evaluate(x))
+        fields = {name: values for name, values in result.items() if model.outputs[name].is_field}
+        if table and is_table and not fields:
+            _beside(target, table, mark, result, job.marks(result), _units(model))
+        else:
+            rest, layout = job.columns(result), _layouts(model, x, next(iter(fields), ""))
+            written = write_results(target, Results(rest.arrays, fields, rest.units, layout))
 
     notes.insert(0, f"Wrote {len(places):,} rows to {written}.")
     if defaults := [n for n, spec in model.inputs.items() if n not in x and not spec.optional]:
         notes.append(f"Not in the table, so at their defaults: {', '.join(defaults)}.")
-    if invalid.size:
-        notes.append(f"{invalid.size:,} rows are not valid; the column 'reason' says why.")
+    if invalid := np.count_nonzero(~result.valid):
+        notes.append(f"{invalid:,} rows are not valid; the column 'reason' says why.")
     return notes
+
+
+@dataclass(frozen=True)
+class _Job:
+    model: Model
+    x: Columns
+    outputs: list[str] | None
+    outside: Outside
+    source: Path
+    table: Table | None
+    mark: str
+    places: Sequence[object]  # where each row stands in the source
+
+    def evaluate(self, x: Columns) -> Result:
+        with located(str(self.source)):
+            outside: Outside = "mask" if self.outside == "raise" else self.outside
+            return self.model.evaluate(x, self.outputs, outside=outside)
+
+    def checked(self, result: Result) -> Result:
+        if self.outside == "raise" and (invalid := np.flatnonzero(~result.valid)).size:
+            lead = "line " if self.table else ""
+            first = "; ".join(f"{lead}{self.places[r]}: {result.reasons[r]}" for r in invalid[:3])
+            raise EnvelopeError(
+                f"{self.source}: {invalid.size:,} of {len(self.places):,} rows have no valid "
+                f"result. {first}. Pass --outside mask to write the rest, or fewer --outputs."
+            )
+        return result
+
+    def stream(self, target: Path) -> Result:
+        """Write an HDF5 file, its fields block by block. The Result has the other outputs."""
+        model, count, parts = self.model, len(self.places), list[Result]()
+        specs = {n: s for n, s in model.outputs.items() if s.is_field and n in (self.outputs or ())}
+        size = count * sum(math.prod(s.shape) * s.dtype.itemsize for s in specs.values())
+        step = model.block_rows(list(specs)) if specs else count
+        with located(str(self.source)):
+            x = model.complete(self.x)
+        with streamed(target, size) as file:
+            for rows in progress(blocks(count, step), "Evaluating"):
+                part = self.evaluate(take(x, rows))
+                names = [name for name in part if model.outputs[name].is_field]
+                fields = hdf5.Contents({n: part.columns.pop(n) for n in names}, _units(model))
+                hdf5.append(file, fields, rows, count)
+                parts.append(part)
+            result = self.checked(Result.joined(parts))
+            rest = self.columns(result)
+            if names:
+                where = geometry(_layouts(model, self.x, names[0]), count)
+                free = {n: a for n, a in where.arrays.items() if n not in (*rest.arrays, *names)}
+                rest = hdf5.Contents(rest.arrays | free, {**where.units, **rest.units})
+            hdf5.extend(file, rest)
+        return result
+
+    def marks(self, result: Result) -> Columns:
+        if self.outside == "raise":
+            return {}
+        return {"valid": result.valid, "reason": np.array(result.reasons)}
+
+    def columns(self, result: Result) -> hdf5.Contents:
+        """All but the fields: the table's other columns as they were, inputs, outputs and marks."""
+        model, units, marks = self.model, _units(self.model), self.marks(result)
+        given = {name: values for name, values in self.x.items() if not model.inputs[name].shape}
+        if self.table:
+            own = dataset_of(self.table, str(self.source), self.mark)
+            read = {c.written for c in self.table.columns if c.name in map(str.lower, self.x)}
+            taken = *result, *(self.outputs or ()), *marks
+            names = {n: f"given {n}" if n in taken else n for n in own.arrays if n not in read}
+            given = {new: own.arrays[name] for name, new in names.items()} | given
+            units = {new: own.units.get(name) for name, new in names.items()} | units
+        found = {name: a for name, a in result.items() if not model.outputs[name].is_field}
+        return hdf5.Contents(given | found | marks, units)
+
+
+def _units(model: Model) -> dict[str, str | None]:
+    return {name: spec.unit for name, spec in model.specs.items()}
 
 
 def _arrays(

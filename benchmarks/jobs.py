@@ -132,8 +132,8 @@ JOBS = {
     ),
     "fields": Job(
         (10, 1000, 10_000),
-        lambda size: table("rows.csv", **spread(size, convection=(5, 5000), time=(1, 100))),
-        "evaluate rtd rows.csv --out out.h5",
+        lambda size: table("rows.csv", **spread(size, beta=(0.3, 0.75), velocity=(1, 3))),
+        "evaluate orifice rows.csv --out out.h5",
         None,
     ),
     "monte_carlo": Job(
@@ -200,13 +200,21 @@ def measure(name: str, size: int, who: str) -> tuple[float, float]:
         return float(said.split()[-1]), peak
 
 
+def settled(name: str, size: int, who: str) -> tuple[float, float]:
+    """A job that takes under five seconds counts as the median of three runs."""
+    runs = [measure(name, size, who)]
+    if runs[0][0] < 5:
+        runs += [measure(name, size, who) for _ in range(2)]
+    return tuple(np.median(runs, axis=0))
+
+
 def compare(name: str) -> None:
     job, found = JOBS[name], {}
     print(f"\n{name}" + (f"; the peer is {job.peer.__doc__}" if job.peer else ""))
     for size in job.sizes:
         slow = job.peer is None or size > job.peer_most
         found[size] = {
-            who: measure(name, size, who) for who in ("python", "command", "peer")[: 3 - slow]
+            who: settled(name, size, who) for who in ("python", "command", "peer")[: 3 - slow]
         }
         shown = [
             f"{who} {seconds:.3g} s, {peak:.0f} MB" for who, (seconds, peak) in found[size].items()

@@ -77,7 +77,8 @@ def _affine(xp: Any, bias: Any, weight: Any, h: Any) -> Any:
 def _gelu(x: Array) -> Array:
     """By Abramowitz and Stegun's 26.2.17, to 1e-7. SciPy's erf is slower to load and to run."""
     size = np.abs(x)
-    t, tail = 1 / (1 + 0.2316419 * size), np.float32(0)
+    t = 1 / (1 + 0.2316419 * size)
+    tail: Array | float = 0.0
     for term in (1.330274429, -1.821255978, 1.781477937, -0.356563782, 0.319381530):
         tail = (tail + term / math.sqrt(2 * math.pi)) * t
     values: Array = np.maximum(x, 0) - size * tail * np.exp(-0.5 * np.square(x))

@@ -9,6 +9,7 @@ import pytest
 from sensorforge.app.catalog import asset
 from sensorforge.app.table_writing import write_table
 from sensorforge.app.tables import read_table
+from sensorforge.physics.data import read_data
 
 CLEAN = "beta,pipe_diameter [mm],velocity,taps\n0.5,52.5,2,flange\n0.625,100,1.25,corner\n"
 
@@ -174,3 +175,28 @@ def test_out_replaces_no_model_and_no_runs(cli, tmp_path, kept):
     assert "must end in .json" in cli("validate", "rtd", "--out", kept)[2]
     assert (tmp_path / kept).read_bytes() == before
     assert [cli(*evaluate, "results.h5")[0] for _ in range(2)] == [0, 0]
+
+
+def test_fields_stream_into_hdf5_in_the_order_of_their_rows(cli, tmp_path, orifice):
+    names = ["cd", "pressure_field"]
+    beta = np.linspace(0.3, 0.75, 2 * orifice.block_rows(names) + 5)
+    beta[-3] = 0.9  # in the last of three blocks
+    write_table(tmp_path / "in.csv", ["beta"], [beta])
+    evaluate = ["evaluate", "orifice", "in.csv", "--outputs", ",".join(names), "--out", "out.h5"]
+    assert cli(*evaluate, "--outside", "mask")[0] == 0
+    found = read_data(tmp_path / "out.h5").arrays
+    expected = orifice.evaluate({"beta": beta}, names, outside="mask")
+    for name, values in expected.items():
+        np.testing.assert_allclose(found[name], values, atol=1e-5 * np.nanmax(abs(values)))
+    assert found["reason"].tolist() == expected.reasons[:] and "0.9" in found["reason"][-3]
+    np.testing.assert_array_equal(found["y"], orifice.grid({"beta": beta}).coordinates["y"])
+
+    before = (tmp_path / "out.h5").read_bytes()
+    assert f"line {len(beta) - 1}: beta" in cli(*evaluate)[2]
+    assert (tmp_path / "out.h5").read_bytes() == before
+    assert {path.name for path in tmp_path.iterdir()} == {"in.csv", "out.h5"}
+
+
+def test_more_fields_than_a_file_may_hold_are_refused_at_once(cli, tmp_path):
+    (tmp_path / "in.csv").write_text("beta\n" + "0.5\n" * 2_100_000)
+    assert "the limit is 200 GB" in cli("evaluate", "orifice", "in.csv", "--out", "out.h5")[2]

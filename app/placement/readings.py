@@ -13,21 +13,18 @@ from sensorforge.app.placement.result import RECONSTRUCTOR, SENSORS
 from sensorforge.app.placement.rules import noise_level
 from sensorforge.app.placement.sensor_table import read_sensors
 from sensorforge.app.placement.storage import Storage
-from sensorforge.app.reading.writing import RESULTS, VTK, Results, require_results, write_results
+from sensorforge.app.reading.writing import VTK, Results, require_results, streamed, write_results
 from sensorforge.app.tables import Column, Table, column_name, read_table
 from sensorforge.arrays import Array, Columns, blocks, take
 from sensorforge.contract import Outside
 from sensorforge.errors import EnvelopeError, InputError, located, unknown_name
-from sensorforge.files import atomic
 from sensorforge.parallel import progress
-from sensorforge.physics.data import DATA_FORMAT
 from sensorforge.surrogates.learned.layout import Layout
 from sensorforge.surrogates.reconstruction.base import Reconstructor
 from sensorforge.units import recased
 
 TIME_COLUMNS = ("time", "t", "timestamp", "date", "datetime")
 NO_READING = ("nan", "na", "n/a", "#n/a", "null", "none")
-MAX_OUTPUT_BYTES = 200e9
 
 
 def reconstruct_table(
@@ -82,11 +79,6 @@ def reconstruct_table(
             raise EnvelopeError(
                 f"line {table.lines[row]}: {reason}. "
                 "To go on, pass --outside mask or --outside extrapolate."
-            )
-        if (size := 8 * count * len(domain.known)) > MAX_OUTPUT_BYTES:
-            raise InputError(
-                f"its fields would take {size / 1e9:.0f} GB; "
-                f"the limit is {MAX_OUTPUT_BYTES / 1e9:.0f} GB."
             )
     extra = {column.written: _carried(table, column, mark) for column in carried}
     header = hdf5.Contents(
@@ -207,8 +199,8 @@ def _write(
     }
     if clash := header.arrays.keys() & {*units, "valid"}:
         header.arrays = {f"given {n}" if n in clash else n: a for n, a in header.arrays.items()}
-    with atomic(target) as temporary:
-        hdf5.dump(temporary, replace(header, meta=RESULTS), *DATA_FORMAT)
+    with streamed(target, 8 * count * len(model.subject.domain.known)) as temporary:
+        hdf5.extend(temporary, header)
         for rows in progress(blocks(count, model.block_rows([model.field])), "Reconstructing"):
             result = model.evaluate(take(x, rows), [model.field, model.std], outside=outside)
             field, std = (storage.restore(v.reshape(len(v), -1)) for v in result.values())

@@ -1,8 +1,8 @@
-"""Write results with fields as HDF5, CSV or VTK, by the file's suffix. Axis 0 is the row."""
+"""Write results with fields: streamed into HDF5, or whole as CSV or VTK. Axis 0 is the row."""
 
 import math
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
@@ -16,13 +16,13 @@ from sensorforge.app.reading.dataset import CELLS
 from sensorforge.app.table_writing import write_table
 from sensorforge.arrays import Array, Columns
 from sensorforge.errors import InputError
-from sensorforge.files import together
+from sensorforge.files import atomic, together
 from sensorforge.parallel import progress
-from sensorforge.physics.data import DATA_FORMAT, write_data
+from sensorforge.physics.data import DATA_FORMAT
 from sensorforge.surrogates.learned.layout import Layout
 
 HDF5, VTK = (".h5", ".hdf5"), (".vtu", ".vtk")
-MAX_FILES, MAX_LINES = 10_000, 5_000_000
+MAX_FILES, MAX_LINES, MAX_BYTES = 10_000, 5_000_000, 200e9
 # A grid's cells by its number of axes, and their corners in VTK's order.
 _CORNERS = {
     1: ("line", ["0", "1"]),
@@ -55,31 +55,36 @@ def require_results(path: Path) -> None:
         raise InputError(f"{path} holds other data. Choose another --out, or move it away.")
 
 
+@contextmanager
+def streamed(path: Path, size: int) -> Iterator[Path]:
+    """An HDF5 file to add to, which replaces `path` once whole. Its fields take `size` bytes."""
+    if size > MAX_BYTES:
+        raise InputError(
+            f"The fields would take {size / 1e9:.0f} GB; the limit is {MAX_BYTES / 1e9:.0f} GB."
+        )
+    with atomic(path) as temporary:
+        hdf5.dump(temporary, hdf5.Contents({}, meta=RESULTS), *DATA_FORMAT)
+        yield temporary
+
+
+def geometry(layout: Callable[[int], Layout], count: int) -> hdf5.Contents:
+    """Where the fields of so many rows lie. A coordinate gets a row axis only if it varies."""
+    first, arrays = layout(0), {}
+    rows = [layout(row).coordinates() for row in range(count)]
+    for name, line in first.coordinates().items():
+        shared = all(row[name] is line or np.array_equal(row[name], line) for row in rows)
+        arrays[name] = line if shared else np.stack([row[name] for row in rows])
+    return hdf5.Contents(arrays | {CELLS + k: c for k, c in first.cells.items()}, first.units)
+
+
 def write_results(path: Path, results: Results) -> str:
-    """Returns the name of what was written: VTK takes a file for each row and instant."""
-    if path.suffix.lower() in HDF5:
-        _hdf5(path, results)
-        return str(path)
+    """As CSV or VTK. Returns what was written: VTK takes a file for each row and instant."""
     if not results.fields:
         raise InputError(f"{path} is for fields, and no output is one. Write .csv or .h5.")
     grid = results.layout(0).grid_shape
     if odd := [n for n, a in results.fields.items() if a.shape[1 : len(grid) + 1] != grid]:
         raise InputError(f"'{odd[0]}' lies elsewhere than the other fields. Write it on its own.")
     return _vtk(path, results) if path.suffix.lower() in VTK else _csv(path, results)
-
-
-def _hdf5(path: Path, results: Results) -> None:
-    arrays, units = results.columns | results.fields, dict(results.units)
-    if results.fields:
-        first = results.layout(0)
-        rows = [results.layout(row).coordinates() for row in range(results.count)]
-        for name, line in first.coordinates().items():
-            shared = all(row[name] is line or np.array_equal(row[name], line) for row in rows)
-            if name not in arrays:
-                arrays[name] = line if shared else np.stack([row[name] for row in rows])
-        arrays |= {CELLS + kind: corners for kind, corners in first.cells.items()}
-        units = first.units | units
-    write_data(path, hdf5.Contents(arrays, units, RESULTS))
 
 
 def _csv(path: Path, results: Results) -> str:

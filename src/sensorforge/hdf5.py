@@ -41,17 +41,27 @@ def dump(path: Path, contents: Contents, kind: str, version: int, compress: bool
     """Write straight to `path`, for a caller that commits several files together."""
     with _writing(path, "w") as file:
         file.attrs.update(format=kind, format_version=version, meta=json.dumps(contents.meta))
-        for name, values in contents.arrays.items():
-            options: dict[str, Any] = {}
-            if values.dtype.kind == "U":
-                options = {"dtype": h5py.string_dtype()}  # which holds only UTF-8, and no NUL
-                texts = [t.replace("\0", "").encode(errors="replace") for t in values.flat]
-                values = np.array(texts, dtype=object).reshape(values.shape)
-            elif compress and values.size > 10_000:
-                options = {"compression": "gzip", "compression_opts": 6, "shuffle": True}
-            dataset = file.create_dataset(flat(name), data=values, **options)
-            if contents.units.get(name) is not None:
-                dataset.attrs["units"] = contents.units[name]
+        _create(file, contents, compress)
+
+
+def extend(path: Path, contents: Contents) -> None:
+    """Add whole arrays to a file that `dump` has begun."""
+    with _writing(path, "r+") as file:
+        _create(file, contents, compress=False)
+
+
+def _create(file: h5py.File, contents: Contents, compress: bool) -> None:
+    for name, values in contents.arrays.items():
+        options: dict[str, Any] = {}
+        if values.dtype.kind == "U":
+            options = {"dtype": h5py.string_dtype()}  # which holds only UTF-8, and no NUL
+            texts = [t.replace("\0", "").encode(errors="replace") for t in values.flat]
+            values = np.array(texts, dtype=object).reshape(values.shape)
+        elif compress and values.size > 10_000:
+            options = {"compression": "gzip", "compression_opts": 6, "shuffle": True}
+        dataset = file.create_dataset(flat(name), data=values, **options)
+        if contents.units.get(name) is not None:
+            dataset.attrs["units"] = contents.units[name]
 
 
 def flat(name: str) -> str:

@@ -19,6 +19,13 @@ class Result(Mapping[str, Array]):
     """(n,) booleans: the row is inside the envelope, and the model gave finite values."""
     _explain: Callable[[int], str]
 
+    @classmethod
+    def joined(cls, parts: Sequence["Result"]) -> "Result":
+        """The rows of consecutive blocks, which are of one size but for the last."""
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        valid, size = np.concatenate([part.valid for part in parts]), len(parts[0].valid)
+        return cls(columns, valid, lambda row: parts[row // size]._explain(row % size))
+
     @property
     def reasons(self) -> Sequence[str]:
         """Why each row is invalid, or "" for a valid one. Worded only when read."""

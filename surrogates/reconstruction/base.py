@@ -149,7 +149,7 @@ class Reconstructor(Model):
 
     def _chunk_rows(self, outputs: list[str]) -> int:
         if any(self.outputs[name].is_field for name in outputs):
-            return int(np.clip(CHUNK_VALUES // len(self.prior.mean), 1, 1024))
+            return int(np.clip(CHUNK_VALUES // len(self.prior.mean), 1, 256))
         return 256
 
     def _stencil(self, x: Columns) -> Stencil:
