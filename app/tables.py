@@ -147,6 +147,11 @@ def read_table(
         (score, separator, start), sheet = max(found, key=lambda pair: pair[0][0])
         if not score:
             return None
+        if len(tied := [s.title for (rank, *_), s in found if rank[:-1] == score[:-1]]) > 1:
+            raise InputError(
+                f"{path}: the sheets '{tied[0]}' and '{tied[1]}' fit equally well. "
+                "Hide those that are not meant, or put all the rows in one."
+            )
         notes = list(sheet.notes)
         header, cells, lines = _body(sheet.text, separator, start, notes)
     except csv.Error as error:

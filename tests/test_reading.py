@@ -9,6 +9,7 @@ from scipy.io import netcdf_file, savemat
 
 import sensorforge as sf
 from sensorforge.app.placement.snapshots import read_snapshots
+from sensorforge.errors import InputError
 
 POINTS = np.array([[0.0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]])
 TRIANGLES = [("triangle", np.array([[0, 1, 2], [0, 2, 3]]))]
@@ -130,11 +131,14 @@ def test_what_netcdf_never_wrote_is_missing(tmp_path):
     np.testing.assert_array_equal(sf.read(tmp_path / "f.nc").arrays["u"], [1, np.nan])
 
 
-def test_a_hidden_sheet_is_not_read(tmp_path):
+def test_of_two_like_sheets_one_must_be_hidden(tmp_path):
     book = openpyxl.Workbook()
     for value, sheet in enumerate((book.active, book.create_sheet("new"))):
         sheet.append(["dp"])
         sheet.append([value])
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="sheets 'Sheet' and 'new' fit equally well"):
+        sf.read(tmp_path / "t.xlsx")
     book.worksheets[0].sheet_state, book.active = "hidden", 1
     book.save(tmp_path / "t.xlsx")
     assert sf.read(tmp_path / "t.xlsx").arrays["dp"].tolist() == [1]

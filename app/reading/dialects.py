@@ -6,7 +6,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sensorforge.errors import InputError, located
@@ -27,6 +27,7 @@ class Sheet:
     text: str
     notes: list[str] = field(default_factory=list)
     decimal: str | None = None  # the mark, where the format settles it
+    title: str = ""
 
 
 def read_sheets(path: Path) -> list[Sheet]:
@@ -97,7 +98,8 @@ def _workbook(path: Path) -> list[Sheet]:
                         )
                 room -= width * len(rows)
                 notes = [f"The sheet '{page.title}' was read."] * (len(book.worksheets) > 1)
-                sheets.append(_sheet((row + [""] * (width - len(row)) for row in rows), *notes))
+                sheet = _sheet((row + [""] * (width - len(row)) for row in rows), *notes)
+                sheets.append(replace(sheet, title=page.title))
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on those of its zip and XML parsers
