@@ -2,7 +2,7 @@
 
     python benchmarks/jobs.py [JOB...]
 
-Each figure is from a process of its own. A command's time includes its start and its report. In
+Each run is a process of its own. A command's time includes its start and its report. In
 Python, and for the peer, the clock starts once a first, tiny run has loaded the libraries.
 """
 

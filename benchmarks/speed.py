@@ -1,8 +1,8 @@
 """Time every feature beside its peer, in one run. Keep the cores idle; it takes half an hour.
 
-    pip install -e ".[bench]" && python benchmarks/speed.py [PART...]
+    pip install -e ".[bench,dev]" && python benchmarks/speed.py [PART...]
 
-Each part is a script in this folder, which can run alone. `app` needs Chromium and the dev extra.
+Each part is a script in this folder, which can run alone. `app` needs Chromium.
 """
 
 import argparse
