@@ -187,7 +187,8 @@ def test_uploaded_runs_become_a_model_that_only_their_owner_sees(page, browser, 
     press(page, "Train")
     expect(page.locator(".answer")).to_contain_text("is good")
     press(page, "Explore this model")
-    enter(page.get_by_label("length", exact=True), "20")
+    # The page being left has a tag with the same label.
+    enter(page.get_by_label("length", exact=True).and_(page.locator("input")), "20")
     expect(page.locator(".st-key-outputs")).to_contain_text(re.compile(r"0\.0410* kg"))
     other = visitor(browser)
     other.goto(url)
